@@ -8,6 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Error;
+use crate::model::text::write_json;
+
+/// Room for a task with a short message and answer.
+const USUAL_SIZE: usize = 1024;
 
 /// A value, its A2A 1.0 JSON, or both.
 ///
@@ -31,7 +35,11 @@ impl<T: Clone + Serialize + DeserializeOwned> Encoded<T> {
 
     /// Encodes `value` now, and keeps both forms.
     pub fn both(value: Arc<T>) -> Self {
-        let json = encode(&value);
+        let mut json = encode(&value);
+        // A store may keep these bytes for long, and a buffer that has grown is up to twice their size.
+        if json.len() > USUAL_SIZE {
+            json = Bytes::copy_from_slice(&json);
+        }
         Self(Form::Both(value, json))
     }
 
@@ -61,8 +69,8 @@ impl<T: Clone + Serialize + DeserializeOwned> Encoded<T> {
 }
 
 fn encode(value: &impl Serialize) -> Bytes {
-    let mut json = Vec::with_capacity(1024);
-    serde_json::to_writer(&mut json, value).expect("the protocol's types have a JSON form");
+    let mut json = Vec::with_capacity(USUAL_SIZE);
+    write_json(&mut json, value);
     json.into()
 }
 

@@ -1,13 +1,10 @@
 //! The pieces of a message or an artifact.
 
-use base64::Engine;
-use base64::display::Base64Display;
-use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT, URL_SAFE_PAD_INDIFFERENT};
 use bytes::Bytes;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Json, Metadata, lenient};
+use super::{Base64, Json, Metadata, Text, lenient};
 
 /// A piece of text, a file or structured data.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -113,7 +110,7 @@ impl Serialize for Part {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         match &self.content {
-            Content::Text(text) => map.serialize_entry("text", text)?,
+            Content::Text(text) => map.serialize_entry("text", &Text(text))?,
             Content::Raw(bytes) => map.serialize_entry("raw", &Base64(bytes.clone()))?,
             Content::Url(url) => map.serialize_entry("url", url)?,
             Content::Data(data) => map.serialize_entry("data", data)?,
@@ -164,25 +161,5 @@ impl TryFrom<Fields> for Part {
             _ => return Err("a part needs exactly one of `text`, `raw`, `url` and `data`"),
         };
         Ok(Self { content, filename: fields.filename, media_type: fields.media_type, metadata: fields.metadata })
-    }
-}
-
-/// Bytes as protobuf's JSON form has them: written in standard base64, read in either alphabet.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct Base64(pub(crate) Bytes);
-
-impl Serialize for Base64 {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&Base64Display::new(&self.0, &STANDARD))
-    }
-}
-
-impl TryFrom<String> for Base64 {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let bytes = STANDARD_PAD_INDIFFERENT.decode(&text).or_else(|_| URL_SAFE_PAD_INDIFFERENT.decode(&text));
-        bytes.map(|bytes| Self(bytes.into())).map_err(|error| format!("not base64: {error}"))
     }
 }

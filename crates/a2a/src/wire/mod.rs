@@ -25,3 +25,5 @@ pub use request::{Call, read_request};
 pub use responder::Responder;
 #[cfg(feature = "grpc")]
 pub(crate) use {dialect::Operation, parse::excerpt};
+
+pub use crate::model::text::write_json;

@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind};
 
 /// The body as text. UTF-8 is checked here once, so that the parser need not check each string.
 pub(crate) fn text(body: &[u8]) -> Result<&str, Error> {
-    let text = str::from_utf8(body).map_err(|error| not_json(format_args!("it is not UTF-8: {error}")))?;
+    let text = simdutf8::compat::from_utf8(body).map_err(|error| not_json(format_args!("it is not UTF-8: {error}")))?;
     Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
 }
 

@@ -3,10 +3,7 @@
 use serde::Serialize;
 
 use crate::Metadata;
-
-pub(crate) fn value(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
-    serde_json::to_writer(out, value).expect("the protocol's types have a JSON form");
-}
+pub(crate) use crate::model::text::write_json as value;
 
 pub(crate) fn object(out: &mut Vec<u8>, fill: impl FnOnce(&mut Object<'_>)) {
     out.push(b'{');

@@ -224,7 +224,7 @@ impl Record {
 pub(crate) fn write_lines<T: Serialize>(entries: impl IntoIterator<Item = T>) -> Bytes {
     let mut lines = Vec::new();
     for entry in entries {
-        serde_json::to_writer(&mut lines, &entry).expect("a log entry has a JSON form");
+        nuncio_a2a::wire::write_json(&mut lines, &entry);
         lines.push(b'\n');
     }
     lines.into_boxed_slice().into()

@@ -2,7 +2,7 @@
 
 use super::{Shape, carry};
 use crate::SendMessage;
-use crate::model::Base64;
+use crate::model::{Base64, Text};
 use crate::wire::write::{self, Object};
 use crate::{Artifact, Content, Message, Part, PushConfig, PushConfigPage, Role, Task, TaskState, TaskStatus};
 
@@ -93,7 +93,7 @@ impl Shape {
             file.optional("mimeType", part.media_type.as_ref());
         };
         match &part.content {
-            Content::Text(text) => out.value(key, text),
+            Content::Text(text) => out.value(key, &Text(text)),
             Content::Data(data) if proto => out.object(key, |out| out.value("data", data)),
             Content::Data(data) => out.value(key, data),
             Content::Raw(bytes) => out.object(key, |file| {
