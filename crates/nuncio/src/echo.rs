@@ -1,5 +1,7 @@
 //! The agent of `serve --echo`, for trying clients against.
 
+use std::time::Duration;
+
 use nuncio_a2a::{AgentCard, AgentSkill, Artifact, Message, Part};
 use nuncio_runtime::McpServer;
 use nuncio_server::{Agent, AgentError, App, Chunk, Outcome, TaskHandle};
@@ -9,8 +11,10 @@ const MAX_CHUNKS: u64 = 1_000_000;
 struct Echo;
 
 pub(crate) fn app() -> App {
-    let mut card = AgentCard::new("Echo", "Returns each message as an artifact.")
-        .with_skill(AgentSkill::new("echo", "Repeats the message. On `stream N` it streams N chunks of 20 bytes."));
+    let skill =
+        "Repeats the message. On `stream N` it streams N chunks of 20 bytes, and on `work N` it takes N seconds.";
+    let mut card =
+        AgentCard::new("Echo", "Returns each message as an artifact.").with_skill(AgentSkill::new("echo", skill));
     card.default_output_modes.clone_from(&card.default_input_modes);
     App::new("echo", card, Echo).with_endpoint(McpServer)
 }
@@ -18,8 +22,11 @@ pub(crate) fn app() -> App {
 impl Agent for Echo {
     async fn run(&self, task: &TaskHandle) -> Result<Outcome, AgentError> {
         let parts = &task.message().parts;
-        let count = parts.first().and_then(Part::as_text).and_then(|text| text.strip_prefix("stream ")?.parse().ok());
-        match count {
+        let number_after = |word| parts.first()?.as_text()?.strip_prefix(word)?.parse::<u64>().ok();
+        if let Some(seconds) = number_after("work ") {
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+        }
+        match number_after("stream ") {
             None => task.output("echo", parts.clone()).await,
             Some(count) if count > MAX_CHUNKS => {
                 return Ok(Outcome::Rejected(Message::agent(format!("At most {MAX_CHUNKS} chunks can be streamed."))));
