@@ -147,25 +147,21 @@ error_table! {
 
 impl ErrorKind {
     /// The `domain` of an error's `google.rpc.ErrorInfo`.
-    pub const DOMAIN: &str = "a2a-protocol.org";
+    pub(crate) const DOMAIN: &str = "a2a-protocol.org";
 
     /// The error with this JSON-RPC code.
-    pub fn from_json_rpc(code: i32) -> Option<Self> {
+    pub(crate) fn from_json_rpc(code: i32) -> Option<Self> {
         Self::find(|codes| codes.json_rpc == code)
     }
 
     /// The error with this `reason`.
-    pub fn from_reason(reason: &str) -> Option<Self> {
+    pub(crate) fn from_reason(reason: &str) -> Option<Self> {
         Self::find(|codes| codes.reason == reason)
     }
 
-    /// The likeliest error behind an HTTP status. Several share one, so a `reason` or a code is better.
-    pub fn from_http(status: StatusCode) -> Option<Self> {
-        Self::find(|codes| codes.http == status)
-    }
-
     /// The likeliest error behind a gRPC status. Several share one, so a `reason` is better.
-    pub fn from_grpc(number: i32) -> Option<Self> {
+    #[cfg(feature = "grpc")]
+    pub(crate) fn from_grpc(number: i32) -> Option<Self> {
         Self::find(|codes| codes.grpc == number)
     }
 

@@ -147,6 +147,7 @@ pub struct ListTasks {
 /// One page of a list of tasks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct TaskPage<T = Task> {
     /// The tasks.
     #[serde(default = "Vec::new")]
@@ -160,6 +161,13 @@ pub struct TaskPage<T = Task> {
     /// How many tasks match, over all pages.
     #[serde(alias = "total_size", default)]
     pub total_size: u64,
+}
+
+impl<T> TaskPage<T> {
+    /// A page from its four fields.
+    pub fn new(tasks: Vec<T>, next_page_token: String, page_size: u32, total_size: u64) -> Self {
+        Self { tasks, next_page_token, page_size, total_size }
+    }
 }
 
 /// A webhook that gets a task's events.
@@ -199,12 +207,20 @@ impl fmt::Debug for PushConfig {
 /// The credentials that a webhook wants.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, expecting = "an object with a `scheme` and `credentials`")]
+#[non_exhaustive]
 pub struct PushAuthentication {
     /// An HTTP authentication scheme, such as `Bearer`.
     pub scheme: String,
     /// What follows the scheme in the header.
     #[serde(deserialize_with = "lenient::non_empty", skip_serializing_if = "Option::is_none")]
     pub credentials: Option<String>,
+}
+
+impl PushAuthentication {
+    /// Has the server send `Authorization: SCHEME CREDENTIALS`.
+    pub fn new(scheme: impl Into<String>, credentials: impl Into<String>) -> Self {
+        Self { scheme: scheme.into(), credentials: Some(credentials.into()) }
+    }
 }
 
 /// Whose push configs to list.
@@ -234,10 +250,18 @@ impl From<TaskId> for ListPushConfigs {
 /// One page of a task's push configs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct PushConfigPage {
     /// The configs.
     pub configs: Vec<PushConfig>,
     /// Asks for the next page; empty on the last.
     #[serde(alias = "next_page_token")]
     pub next_page_token: String,
+}
+
+impl PushConfigPage {
+    /// A page from its two fields.
+    pub fn new(configs: Vec<PushConfig>, next_page_token: String) -> Self {
+        Self { configs, next_page_token }
+    }
 }

@@ -51,10 +51,12 @@ pub(crate) async fn guard(mut app: App, callers: Vec<Callers>, http: &Http) -> R
         match entry {
             Callers::ApiKey { name, keys } => secrets.extend(keys.into_iter().map(|key| (name.clone(), key))),
             Callers::Oidc { issuer, jwks_url, audiences, allow } => {
-                tokens.push(Arc::new(Oidc::new(http, &issuer, jwks_url.as_deref(), audiences, allow)?));
+                let oidc = Oidc::new(http, &issuer, jwks_url.as_deref(), audiences, allow);
+                tokens.push(Arc::new(oidc.map_err(|error| error.to_string())?));
             }
             Callers::GoogleAccessToken { token_info_url, allow } => {
-                tokens.push(Arc::new(GoogleAccessTokens::new(http, &token_info_url, allow)?));
+                let google = GoogleAccessTokens::new(http, &token_info_url, allow);
+                tokens.push(Arc::new(google.map_err(|error| error.to_string())?));
             }
         }
     }
@@ -74,7 +76,7 @@ async fn read_keys(secrets: &[(String, Secret)], keys: &ApiKeys) -> Result<(), S
     let read = || secrets.iter().map(|(name, _)| name.as_str()).zip(&values);
     let outcome = keys.set(read().filter_map(|(name, value)| Some((name, value.as_ref().ok()?.expose_secret()))));
     let unread = read().filter_map(|(name, value)| Some(format!("{name:?}: {}", value.as_ref().err()?)));
-    let problems: Vec<_> = unread.chain(outcome.err()).collect();
+    let problems: Vec<_> = unread.chain(outcome.err().map(|error| error.to_string())).collect();
     if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
 }
 

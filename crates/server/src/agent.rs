@@ -11,6 +11,23 @@ use crate::{Session, TaskHandle};
 pub type AgentError = Box<dyn std::error::Error + Send + Sync>;
 
 /// An agent's behaviour. The server does the rest: protocol, storage, streams, webhooks and cancellation.
+///
+/// ```
+/// use nuncio_a2a::Message;
+/// use nuncio_server::{Agent, AgentError, Outcome, TaskHandle};
+///
+/// struct Greeter;
+///
+/// impl Agent for Greeter {
+///     async fn run(&self, task: &TaskHandle) -> Result<Outcome, AgentError> {
+///         if !task.is_answer() {
+///             return Ok(Outcome::NeedsInput(Message::agent("What is your name?")));
+///         }
+///         task.append("reply", format!("Hello, {}.", task.message().text())).await;
+///         Ok(Outcome::Done)
+///     }
+/// }
+/// ```
 pub trait Agent: Send + Sync + 'static {
     /// Run the tasks of one context one at a time, in order. A message to a context whose task waits for an answer
     /// is then that answer, whether or not it names the task.

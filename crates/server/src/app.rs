@@ -9,6 +9,16 @@ use crate::agent::AnyAgent;
 use crate::{Agent, Authenticator, Endpoint, Method, StartError};
 
 /// An agent, its card, and the id under which a [`Server`](crate::Server) hosts it.
+///
+/// ```
+/// use nuncio_a2a::AgentCard;
+/// use nuncio_server::{Agent, ApiKeys, App, StartError};
+///
+/// fn guarded(agent: impl Agent, key: &str) -> Result<App, StartError> {
+///     let card = AgentCard::new("Weather", "Knows the weather.");
+///     Ok(App::new("weather", card, agent).with_authenticator(ApiKeys::new([("website", key)])?))
+/// }
+/// ```
 pub struct App {
     pub(crate) id: Arc<str>,
     pub(crate) card: AgentCard,
@@ -79,18 +89,21 @@ impl App {
     }
 
     /// Serves another API beside A2A.
+    #[doc(hidden)]
     pub fn with_endpoint(mut self, endpoint: impl Endpoint) -> Self {
         self.endpoints.push(Box::new(endpoint));
         self
     }
 
     /// Serves the method of an extension.
+    #[doc(hidden)]
     pub fn with_method(mut self, method: impl Method) -> Self {
         self.methods.push(Box::new(method));
         self
     }
 
     /// Keeps a value, one of each type, for the [operator's routes](crate::Operator::attachment).
+    #[doc(hidden)]
     pub fn with_attachment(mut self, value: impl Clone + Send + Sync + 'static) -> Self {
         self.attachments.insert(value);
         self

@@ -4,6 +4,11 @@
 //! ```no_run
 #![doc = include_str!("../examples/shout.rs")]
 //! ```
+//!
+//! The feature `grpc` adds that binding, and `postgres` that [`Store`].
+//!
+//! Semantic versioning covers what this documentation shows. Hidden items are for Nuncio's other crates, and may
+//! change in any release.
 
 mod agent;
 mod app;
@@ -25,16 +30,28 @@ mod tls;
 pub use agent::{Agent, AgentError, Outcome};
 pub use app::App;
 pub use auth::{ApiKeys, Authenticator, Caller, GoogleAccessTokens, Oidc, Refusal};
-pub use endpoint::{Endpoint, Line};
-pub use engine::{Chunk, Dossier, Found, Journals, Search, Session, TaskHandle, Trigger};
+pub use engine::{Chunk, Journals, Session, TaskHandle, Trigger};
 pub use limits::Limits;
-pub use method::Method;
 pub use metrics::write_metrics;
-pub use operator::{Operator, OperatorRoute};
-pub use push::{AllowedWebhook, Delivery, PushReceiver};
+pub use push::{AllowedWebhook, PushReceiver};
 pub use server::{Replacer, Running, Server, StartError};
-pub use store::{Store, StoreError, Usage};
+pub use store::{Store, StoreError};
 pub use tls::Tls;
+// For the session API, the MCP server and the console, whose crates depend on this exact version.
+#[doc(hidden)]
+pub use {
+    endpoint::{Endpoint, Line},
+    engine::{Dossier, Found, Search},
+    method::Method,
+    operator::{Operator, OperatorRoute},
+    push::Delivery,
+    store::Usage,
+};
+
+/// Compiles the manual's examples. The page is not in the package, so only a doctest may read it.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;
 
 /// An error and each of its sources, on one line.
 fn causes(error: &(dyn std::error::Error + 'static)) -> String {

@@ -19,7 +19,17 @@ use crate::push::Pusher;
 use crate::service::{Address, Gate, Quotas, Service, Site, Slot};
 use crate::{AllowedWebhook, App, Limits, Operator, OperatorRoute, Store, StoreError, Tls};
 
-/// A server that is being set up. See the [crate's example](crate).
+/// A server that is being set up.
+///
+/// ```
+/// use nuncio_server::{App, Server, Store};
+///
+/// async fn serve(app: App) -> Result<(), Box<dyn std::error::Error>> {
+///     let server = Server::new(app).store(Store::sqlite("tasks.db")?).start("127.0.0.1:0").await?;
+///     println!("serving at {}", server.url());
+///     Ok(server.until_interrupted().await?)
+/// }
+/// ```
 pub struct Server {
     apps: Vec<App>,
     store: Option<Store>,
@@ -32,7 +42,7 @@ pub struct Server {
     operator_key: Option<String>,
 }
 
-/// Why a server did not start.
+/// Why a server, or a part of one, cannot be set up.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StartError {
@@ -133,12 +143,14 @@ impl Server {
     }
 
     /// Gives `route` the path `prefix`, such as `/metrics`, and those under it.
+    #[doc(hidden)]
     pub fn mount(mut self, prefix: &str, route: impl OperatorRoute) -> Self {
         self.mounted.push((format!("/{}", prefix.trim_matches('/')), Box::new(route)));
         self
     }
 
     /// Makes [mounted](Server::mount) routes ask for this key. See [`Running::operator_key`] for the default.
+    #[doc(hidden)]
     pub fn operator_key(mut self, key: impl Into<String>) -> Self {
         self.operator_key = Some(key.into().trim().to_owned());
         self
@@ -152,8 +164,7 @@ impl Server {
         let candidates: Vec<SocketAddr> = tokio::net::lookup_host(address).await.map_err(cannot_listen)?.collect();
         let exposed = candidates.iter().any(|candidate| !candidate.ip().is_loopback()).then(|| address.to_owned());
         let exposed = exposed.or(self.public_url);
-        let operator = OperatorRoutes::new(self.mounted, self.operator_key, exposed.is_some());
-        let operator = operator.map_err(StartError::Setup)?;
+        let operator = OperatorRoutes::new(self.mounted, self.operator_key, exposed.is_some())?;
         let needs_callers_at = exposed.filter(|_| !self.allow_unauthenticated);
         // Before the port is open, and not only when each app is hosted.
         self.apps.iter().try_for_each(|app| app.check_guarded(needs_callers_at.as_deref()))?;
@@ -241,11 +252,13 @@ impl Running {
 
     /// The key that [mounted](Server::mount) routes ask for, as a bearer token. Unless one was given it is made at
     /// start, and there is none while the server is for its own machine only and no app has callers.
+    #[doc(hidden)]
     pub fn operator_key(&self) -> Option<String> {
         self.front.upgrade()?.operator_key().map(str::to_owned)
     }
 
     /// What the operator may reach, for the program that runs the server. `None` once it has stopped.
+    #[doc(hidden)]
     pub fn operator(&self) -> Option<Operator> {
         Some(Operator { front: self.front.upgrade()? })
     }

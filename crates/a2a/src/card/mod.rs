@@ -12,12 +12,24 @@ use serde::{Deserialize, Serialize};
 
 pub use self::security::{Credential, OAuthFlow, OAuthGrant, SecurityRequirement, SecurityScheme};
 pub use self::signing::{CardKeyError, CardSignature, CardSigner, CardVerifier, VerifyError};
-use crate::Metadata;
 use crate::model::lenient;
+use crate::{Dialect, Metadata};
 
 /// What an agent does, where it listens and what it supports.
 ///
 /// It is written as A2A 1.0, and read from a card of any version.
+///
+/// ```
+/// use nuncio_a2a::{AgentCard, AgentSkill};
+///
+/// let ours = AgentCard::new("Weather", "Knows the weather.").with_skill(AgentSkill::new("rain", "Forecasts rain."));
+/// assert!(ours.capabilities.streaming);
+///
+/// let older = r#"{"name": "Clock", "url": "https://clock.example", "protocolVersion": "0.3.0"}"#;
+/// let theirs: AgentCard = serde_json::from_str(older)?;
+/// assert_eq!(theirs.supported_interfaces[0].url, "https://clock.example");
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -103,14 +115,30 @@ pub struct AgentInterface {
     pub tenant: Option<String>,
 }
 
+impl AgentInterface {
+    /// The agent speaks `dialect` at `url`.
+    pub fn new(url: impl Into<String>, dialect: Dialect) -> Self {
+        let (protocol_binding, protocol_version) = (dialect.binding().into(), dialect.version().into());
+        Self { url: url.into(), protocol_binding, protocol_version, tenant: None }
+    }
+}
+
 /// Who runs an agent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct AgentProvider {
     /// The organization's name.
     pub organization: String,
     /// Its site.
     pub url: String,
+}
+
+impl AgentProvider {
+    /// An organization and its site.
+    pub fn new(organization: impl Into<String>, url: impl Into<String>) -> Self {
+        Self { organization: organization.into(), url: url.into() }
+    }
 }
 
 /// The optional parts of the protocol that an agent supports.

@@ -17,6 +17,7 @@ pub struct SecurityScheme {
 
 /// What a caller presents.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Credential {
     /// A fixed key.
     ApiKey {
@@ -56,6 +57,7 @@ impl From<Credential> for SecurityScheme {
 
 /// One way to get an OAuth 2 token.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct OAuthFlow {
     /// Which way it is.
     pub grant: OAuthGrant,
@@ -73,6 +75,7 @@ pub struct OAuthFlow {
 
 /// The grants of OAuth 2, by their names in RFC 6749 and RFC 8628.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OAuthGrant {
     /// The user signs in, and the client trades a code.
     AuthorizationCode,
@@ -137,6 +140,12 @@ impl SecurityScheme {
 }
 
 impl OAuthFlow {
+    /// A flow whose addresses and scopes are yet to be set.
+    pub fn new(grant: OAuthGrant) -> Self {
+        let (authorization_url, token_url, refresh_url, scopes) = Default::default();
+        Self { grant, authorization_url, token_url, refresh_url, scopes, pkce_required: false }
+    }
+
     fn entry(&self) -> (String, Value) {
         let fields = json!({
             self.grant.authorization_key(): self.authorization_url,
@@ -163,6 +172,7 @@ impl Serialize for SecurityScheme {
 
 /// One way to be let in: all of these schemes together.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SecurityRequirement {
     /// The names of the schemes, each with the scopes that it must carry.
     pub schemes: BTreeMap<String, Vec<String>>,

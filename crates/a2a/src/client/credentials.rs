@@ -33,6 +33,7 @@ pub trait Credentials: Send + Sync {
 
 /// What one request carries to show who sends it.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Proof {
     /// Headers.
     pub headers: HeaderMap,
@@ -50,6 +51,7 @@ impl Default for Proof {
 
 impl Proof {
     /// Adds it to `request`.
+    #[doc(hidden)]
     pub fn sign(&self, request: &mut reqwest::Request) {
         request.headers_mut().extend(self.headers.clone());
         if !self.query.is_empty() {
@@ -94,11 +96,13 @@ impl Secrets {
     }
 
     /// `text` without them. Do this before cutting a text short, since half a secret is not found.
+    #[doc(hidden)]
     pub fn mask_error(&self, text: String) -> String {
         self.0.iter().fold(text, |text, secret| if text.contains(secret) { text.replace(secret, MASK) } else { text })
     }
 
     /// `text` without those that are too long to be there by chance.
+    #[doc(hidden)]
     pub fn mask_answer<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.unmistakable().fold(text.into(), |text, secret| match memmem::find(text.as_bytes(), secret.as_bytes()) {
             Some(_) => text.replace(secret, MASK).into(),
@@ -107,6 +111,7 @@ impl Secrets {
     }
 
     /// Like [`Self::mask_answer`], but it keeps the length, on which a binary format depends.
+    #[doc(hidden)]
     pub fn mask_bytes(&self, bytes: Bytes) -> Bytes {
         self.unmistakable().fold(bytes, |bytes, secret| {
             let mut masked: Option<Vec<u8>> = None;

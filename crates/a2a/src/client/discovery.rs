@@ -158,12 +158,7 @@ impl Search<'_> {
 
 /// A CX base speaks 1.0 on HTTP+JSON, whatever else its card lists.
 fn on_cx_base(card: AgentCard, base: &Url) -> AgentCard {
-    let interface = AgentInterface {
-        url: address::shown(base),
-        protocol_binding: Dialect::Rest1.binding().into(),
-        protocol_version: Dialect::Rest1.version().into(),
-        tenant: None,
-    };
+    let interface = AgentInterface::new(address::shown(base), Dialect::Rest1);
     AgentCard { supported_interfaces: vec![interface], ..card }
 }
 

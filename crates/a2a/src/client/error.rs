@@ -122,6 +122,7 @@ impl ClientError {
     }
 
     /// Says why an HTTP exchange failed, naming only its origin.
+    #[doc(hidden)]
     pub fn from_reqwest(error: reqwest::Error) -> Self {
         let origin = error.url().map(|url| url.origin().ascii_serialization());
         let origin = origin.as_deref().unwrap_or("the agent");

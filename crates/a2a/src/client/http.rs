@@ -110,11 +110,13 @@ impl Http {
     }
 
     /// The client, for calls that are not A2A. It limits only the time to connect, so its user bounds the rest.
+    #[doc(hidden)]
     pub fn client(&self) -> &reqwest::Client {
         &self.client
     }
 
     /// The settings of [`Self::client`], for a client that needs more, such as a resolver of its own.
+    #[doc(hidden)]
     pub fn client_builder(&self) -> Result<reqwest::ClientBuilder, ClientError> {
         builder(&self.limits, &self.tls)
     }
@@ -127,6 +129,7 @@ impl Http {
     }
 
     /// Reads a whole body, unless it is over the limit.
+    #[doc(hidden)]
     pub async fn read_body(&self, reply: reqwest::Response) -> Result<Bytes, ClientError> {
         let limit = self.limits.reply_size;
         if reply.content_length().is_some_and(|length| length > limit as u64) {

@@ -72,6 +72,23 @@ impl From<Reply> for Event {
 }
 
 /// Calls one agent. Cloning is cheap, and clones share the card and the connections.
+///
+/// ```no_run
+/// use nuncio_a2a::client::{CallOptions, Reply};
+/// use nuncio_a2a::{Client, Message, TaskState};
+///
+/// # async fn book() -> Result<(), Box<dyn std::error::Error>> {
+/// let mut options = CallOptions::default();
+/// options.headers.insert("x-api-key", std::env::var("TRAVEL_KEY")?.parse()?);
+/// let client = Client::new("https://travel.example")?.with(options);
+///
+/// if let Reply::Task(task) = client.send(Message::user("Book a room.")).await?
+///     && task.state() == TaskState::InputRequired
+/// {
+///     client.send(Message::user("In Oslo.").for_task(task.id)).await?;
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Client {
     remote: Arc<Remote>,
@@ -100,6 +117,7 @@ impl Client {
     }
 
     /// A client for the same agent that chooses among `interfaces` only, with other settings. It fetches no card.
+    #[doc(hidden)]
     pub async fn through(&self, interfaces: Vec<AgentInterface>, settings: Settings) -> Result<Self, ClientError> {
         let known = self.remote.known(&self.options).await?;
         let card = AgentCard { supported_interfaces: interfaces, ..AgentCard::clone(&known.card) };

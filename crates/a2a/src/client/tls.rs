@@ -45,17 +45,20 @@ impl Tls {
     }
 
     /// The process's settings.
+    #[doc(hidden)]
     pub fn installed() -> &'static Self {
         INSTALLED.get_or_init(Self::default)
     }
 
     /// Gives `builder` the authorities and no client certificate, as suits an address that a stranger chose.
+    #[doc(hidden)]
     pub fn trusted_by(&self, builder: ClientBuilder) -> ClientBuilder {
         let authorities = self.authorities.iter().cloned();
         if self.is_exclusive { builder.tls_certs_only(authorities) } else { builder.tls_certs_merge(authorities) }
     }
 
     /// Gives `builder` the authorities and the client certificate.
+    #[doc(hidden)]
     pub fn used_by(&self, builder: ClientBuilder) -> ClientBuilder {
         self.identity.iter().cloned().fold(self.trusted_by(builder), ClientBuilder::identity)
     }

@@ -95,6 +95,7 @@ impl Artifacts {
     }
 
     /// Where the artifact with this id stands in the list.
+    #[doc(hidden)]
     pub fn position(&mut self, id: &str) -> Option<usize> {
         if self.list.len() <= Self::SEARCHED_UP_TO {
             return self.list.iter().rposition(|artifact| artifact.artifact_id == id);

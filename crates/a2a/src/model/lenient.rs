@@ -83,11 +83,13 @@ macro_rules! proto_enum {
             }
 
             /// The number in every version's protobuf.
+            #[doc(hidden)]
             pub fn number(self) -> u8 {
                 match self { $(Self::$variant => $number,)* }
             }
 
             /// The value with this protobuf number.
+            #[doc(hidden)]
             pub fn from_number(number: u64) -> Option<Self> {
                 match number { $($number => Some(Self::$variant),)* _ => None }
             }

@@ -20,6 +20,14 @@ proto_enum!(Role, "ROLE_USER or ROLE_AGENT", {
 });
 
 /// One thing said by a client or an agent.
+///
+/// ```
+/// use nuncio_a2a::{Message, Part};
+///
+/// let mut message = Message::user("Sum this up.").in_context("trip-to-oslo");
+/// message.parts.push(Part::url("https://files.example/plan.pdf"));
+/// assert_eq!(message.text(), "Sum this up.");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a message")]
 #[non_exhaustive]

@@ -7,6 +7,15 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{Base64, Json, Metadata, Text, lenient};
 
 /// A piece of text, a file or structured data.
+///
+/// ```
+/// use nuncio_a2a::Part;
+/// use serde_json::json;
+///
+/// let file = Part::raw(b"a,b".to_vec()).with_filename("table.csv").with_media_type("text/csv");
+/// assert_eq!(json!(file), json!({"raw": "YSxi", "filename": "table.csv", "mediaType": "text/csv"}));
+/// assert_eq!(json!(Part::data(json!({"city": "Oslo"}))), json!({"data": {"city": "Oslo"}}));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "Fields")]
 #[non_exhaustive]

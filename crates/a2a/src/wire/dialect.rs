@@ -9,6 +9,7 @@ use crate::Request;
 
 /// One version of A2A on one binding. Its `serde` names are stable, so it can be stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Dialect {
     /// 1.0 on JSON-RPC.
     #[serde(rename = "jsonrpc-1.0")]
@@ -35,6 +36,7 @@ pub enum Dialect {
 
 impl Dialect {
     /// Every dialect, best first.
+    #[doc(hidden)]
     pub const ALL: [Self; 7] =
         [Self::JsonRpc1, Self::Rest1, Self::Grpc1, Self::JsonRpc03, Self::Rest03, Self::Grpc03, Self::JsonRpc01];
 

@@ -8,11 +8,13 @@ use crate::{Error, Event};
 
 impl Dialect {
     /// Whether a notification is the whole task, as before 1.0, and not the event that changed it.
+    #[doc(hidden)]
     pub fn pushes_whole_task(self) -> bool {
         self.older_shape().is_some()
     }
 
     /// The media type and body of a notification. Give it an [`Event::Task`] if [`Self::pushes_whole_task`].
+    #[doc(hidden)]
     pub fn write_push(self, event: &Event) -> (&'static str, Bytes) {
         let mut body = Vec::with_capacity(1024);
         if !self.pushes_whole_task() {

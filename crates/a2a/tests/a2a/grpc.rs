@@ -113,7 +113,7 @@ fn the_other_requests_survive() {
 
 #[test]
 fn push_configs_and_cards_survive() {
-    let page = PushConfigPage { configs: vec![push_config()], next_page_token: "next".into() };
+    let page = PushConfigPage::new(vec![push_config()], "next".into());
     for dialect in BOTH {
         let request = Request::ListPush(TaskId::from("t").into());
         let read = response_trip(dialect, &request, &Response::PushConfigs(page.clone()));

@@ -104,8 +104,8 @@ async fn the_other_operations_survive_with_awkward_ids() {
     let id = TaskId::from("a/b:cancel?é %");
     let mut config = PushConfig::new("https://hook.example/");
     (config.id, config.task_id, config.token) = (Some("c/1".into()), Some(id.clone()), Some("token".into()));
-    config.authentication = Some(PushAuthentication { scheme: "Bearer".into(), credentials: Some("secret".into()) });
-    let page = PushConfigPage { configs: vec![config.clone()], next_page_token: String::new() };
+    config.authentication = Some(PushAuthentication::new("Bearer", "secret"));
+    let page = PushConfigPage::new(vec![config.clone()], String::new());
     let stored = Arc::new((config.clone(), page.clone()));
     for dialect in LOSSLESS {
         let stored = stored.clone();
@@ -152,7 +152,7 @@ async fn a_list_carries_its_filters_and_the_tenant() {
     list.status_timestamp_after = Timestamp::from_micros(1000);
     let agent = StandIn::start(|seen| {
         let tasks = vec![task(TaskState::Working, "x").into(); 2];
-        let page = TaskPage { tasks, next_page_token: "next".into(), page_size: 2, total_size: 3 };
+        let page = TaskPage::new(tasks, "next".into(), 2, 3);
         seen.read().0.response(&Response::Tasks(page)).map(Body::from)
     })
     .await;

@@ -56,6 +56,7 @@ pub(crate) fn describe(credential: &Credential) -> String {
         Credential::OAuth2 { .. } => "an OAuth 2 token (nuncio auth login, or --bearer)".into(),
         Credential::OpenIdConnect { url } => format!("an OpenID Connect token from {url} (--bearer)"),
         Credential::MutualTls => "a client certificate (--outbound-cert)".into(),
+        _ => "a credential of another kind".into(),
     }
 }
 

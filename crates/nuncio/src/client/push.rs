@@ -75,9 +75,7 @@ impl Action for Create {
     async fn run(self, session: &mut Session) -> Result<(), Trouble> {
         let mut config = PushConfig::new(self.url);
         (config.id, config.token) = (self.id, self.token);
-        config.authentication = self
-            .auth_credentials
-            .map(|secret| PushAuthentication { scheme: self.auth_scheme, credentials: Some(secret) });
+        config.authentication = self.auth_credentials.map(|secret| PushAuthentication::new(self.auth_scheme, secret));
         let config = client(session).await?.set_push(self.task.id.clone(), config).await?;
         session.out.result(&config, |out| print(out, &self.task, &config))
     }

@@ -11,9 +11,10 @@ use serde::Deserialize;
 use tokio::sync::{Mutex, Semaphore};
 use url::Url;
 
-use super::issuer::{MAX_WAITING, PATIENCE, ask, trusted_url};
+use super::issuer::{MAX_WAITING, PATIENCE, ask, trusted_url, unfit};
 use super::verdicts::{Verdict, Verdicts};
 use super::{Authenticator, Holder, Refusal, bearer, bearer_scheme};
+use crate::StartError;
 
 pub(super) const ISSUER: &str = "https://accounts.google.com";
 
@@ -45,8 +46,8 @@ impl GoogleAccessTokens {
     pub const TOKEN_INFO: &str = "https://oauth2.googleapis.com/tokeninfo";
 
     /// Lets in the accounts whose numeric id or verified email is in `allow`. An error says why the address is unfit.
-    pub fn new(http: &Http, token_info_url: &str, allow: Vec<String>) -> Result<Self, String> {
-        let token_info = trusted_url(token_info_url).map_err(|problem| format!("tokenInfoUrl {problem}"))?;
+    pub fn new(http: &Http, token_info_url: &str, allow: Vec<String>) -> Result<Self, StartError> {
+        let token_info = trusted_url(token_info_url).map_err(unfit("tokenInfoUrl"))?;
         let (verdicts, lanes, hasher) = Default::default();
         Ok(Self {
             http: http.clone(),

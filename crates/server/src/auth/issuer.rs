@@ -16,8 +16,8 @@ use url::Url;
 
 use super::Refusal;
 use super::verdicts::TRUST;
-use crate::causes;
 use crate::service::is_loopback;
+use crate::{StartError, causes};
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 /// Anyone can make up a token that calls for a fetch, so fetches are paced and those who wait for one are counted.
@@ -133,4 +133,9 @@ pub(super) fn trusted_url(text: &str) -> Result<Url, String> {
     let url = Url::parse(text).ok().filter(|url| url.scheme() == "https" || is_local(url));
     let url = url.filter(|url| url.username().is_empty() && url.password().is_none());
     url.ok_or_else(|| "must be an https address with no user or password (http will do on loopback)".into())
+}
+
+/// Names the setting that [`trusted_url`] refused.
+pub(super) fn unfit(setting: &str) -> impl FnOnce(String) -> StartError {
+    move |problem| StartError::Setup(format!("{setting} {problem}"))
 }

@@ -12,6 +12,7 @@ use nuncio_a2a::{Credential, SecurityScheme};
 use sha2::{Digest, Sha256};
 
 use super::{Authenticator, Caller, Refusal, bearer, bearer_scheme};
+use crate::StartError;
 
 const HEADER: &str = "x-api-key";
 
@@ -26,13 +27,13 @@ pub struct ApiKeys(ArcSwap<HashMap<[u8; 32], Caller>>);
 
 impl ApiKeys {
     /// Takes each caller's name and key. A name may come twice, with two keys.
-    pub fn new<'a>(keys: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, String> {
+    pub fn new<'a>(keys: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, StartError> {
         let this = Self::default();
         this.set(keys).map(|()| this)
     }
 
     /// Puts these keys in place of all others. An error names a key that was left out; the rest are in force.
-    pub fn set<'a>(&self, keys: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<(), String> {
+    pub fn set<'a>(&self, keys: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<(), StartError> {
         let (mut names, mut outcome) = (HashMap::new(), Ok(()));
         for (name, key) in keys {
             let key = key.trim();
@@ -47,7 +48,7 @@ impl ApiKeys {
         }
         let callers = names.into_iter().filter_map(|(digest, name)| Some((digest, Caller::new("apiKey", name?))));
         self.0.store(Arc::new(callers.collect()));
-        outcome
+        outcome.map_err(StartError::Setup)
     }
 
     /// Either header will do, since a proxy in front may use the other for a credential of its own.

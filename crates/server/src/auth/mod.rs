@@ -51,13 +51,14 @@ impl Caller {
         Self(serde_json::json!([issuer, subject]).to_string().into())
     }
 
-    /// The issuer and the subject, which for [`ApiKeys`] are `apiKey` and the key's name. `None` for the operator,
-    /// and for the callers of an app that has no authenticator.
+    /// The issuer and the subject, which for [`ApiKeys`] are `apiKey` and the key's name. `None` for the callers
+    /// of an app that has no authenticator, and for the operator of the `nuncio` command's console.
     pub fn identity(&self) -> Option<(String, String)> {
         serde_json::from_str(&self.0).ok()
     }
 
     /// Whether this is the server's [operator](crate::Operator::line).
+    #[doc(hidden)]
     pub fn is_operator(&self) -> bool {
         &*self.0 == Self::OPERATOR
     }

@@ -11,9 +11,10 @@ use nuncio_a2a::{Credential, SecurityScheme};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::issuer::{Issuer, Keys, Source, trusted_url};
+use super::issuer::{Issuer, Keys, Source, trusted_url, unfit};
 use super::verdicts::{TRUST, Verdict, Verdicts};
 use super::{Authenticator, Holder, Refusal, bearer, bearer_scheme, google};
+use crate::StartError;
 
 /// By how many seconds the issuer's clock may differ from ours.
 const LEEWAY: u64 = 5;
@@ -53,19 +54,20 @@ impl Oidc {
         jwks_url: Option<&str>,
         audiences: Vec<String>,
         allow: Vec<String>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, StartError> {
         let name = canonical(issuer).to_owned();
         let source = match jwks_url {
-            Some(url) => Source::KeySet(Self::check_url(url).map_err(|problem| format!("jwksUrl {problem}"))?),
+            Some(url) => Source::KeySet(trusted_url(url).map_err(unfit("jwksUrl"))?),
             None => {
-                let url = Self::check_url(&format!("{name}/.well-known/openid-configuration"));
-                Source::Discovery { url: url.map_err(|problem| format!("issuer {problem}"))?, issuer: name.clone() }
+                let url = trusted_url(&format!("{name}/.well-known/openid-configuration"));
+                Source::Discovery { url: url.map_err(unfit("issuer"))?, issuer: name.clone() }
             }
         };
         Ok(Self { name, issuer: Issuer::new(http, source), audiences, allow, verdicts: Verdicts::default() })
     }
 
     /// Whether an address is fit to learn from who may get in. An error says what it must be.
+    #[doc(hidden)]
     pub fn check_url(url: &str) -> Result<url::Url, String> {
         trusted_url(url)
     }

@@ -40,6 +40,29 @@ pub enum Chunk {
 }
 
 /// An agent's access to the task that it works on. Output after the task has ended is dropped.
+///
+/// ```
+/// use nuncio_a2a::Message;
+/// use nuncio_server::{Agent, AgentError, Outcome, TaskHandle};
+/// use serde_json::json;
+///
+/// struct Countdown;
+///
+/// impl Agent for Countdown {
+///     const RESUMES: bool = true;
+///
+///     async fn run(&self, task: &TaskHandle) -> Result<Outcome, AgentError> {
+///         task.progress(Message::agent("Counting.")).await;
+///         // After a restart, the journal tells how far the count got.
+///         for number in (1..=10).rev().skip(task.journal().len()) {
+///             task.record(json!(number));
+///             task.append("count", format!("{number} ")).await;
+///             task.commit().await;
+///         }
+///         Ok(Outcome::Done)
+///     }
+/// }
+/// ```
 pub struct TaskHandle {
     live: Arc<Live>,
     message: Message,
@@ -78,6 +101,7 @@ impl TaskHandle {
     }
 
     /// Where [`TaskHandle::message`] stands in the task's history. Unlike its id, that is unique.
+    #[doc(hidden)]
     pub fn message_position(&self) -> usize {
         self.input.position
     }
@@ -93,6 +117,7 @@ impl TaskHandle {
     }
 
     /// Whether the caller learns of the task before it ends, and so could cancel it. One who only waits does not.
+    #[doc(hidden)]
     pub fn is_announced(&self) -> bool {
         self.is_answer() || self.live.lock().keeps_log
     }
@@ -118,6 +143,7 @@ impl TaskHandle {
     }
 
     /// The same for the message at any [position](TaskHandle::message_position), such as one of an earlier run.
+    #[doc(hidden)]
     pub fn withheld_at(&self, position: usize) -> Metadata {
         self.live.lock().record.withheld.get(&position).cloned().unwrap_or_default()
     }
@@ -200,12 +226,14 @@ impl TaskHandle {
     }
 
     /// Adds to one of the app's figures for today. It is stored with the task's next output or journal entry.
+    #[doc(hidden)]
     pub fn count(&self, name: &'static str, count: u32) {
         let day = self.live.engine.clock.now().div_euclid(86_400_000_000);
         self.live.lock().unwritten.usage.push((day, name, count.into()));
     }
 
     /// The id of the server's store, by which servers can tell that they share one.
+    #[doc(hidden)]
     pub fn store_id(&self) -> &str {
         self.live.engine.store.id()
     }

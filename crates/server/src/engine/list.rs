@@ -39,7 +39,7 @@ impl Engine {
             Ok(task.into())
         });
         let tasks = tasks.collect::<Result<_, Error>>()?;
-        Ok(TaskPage { tasks, next_page_token: next_page_token.unwrap_or_default(), page_size, total_size: page.total })
+        Ok(TaskPage::new(tasks, next_page_token.unwrap_or_default(), page_size, page.total))
     }
 
     /// Running tasks are written only on demand, and a list demands it.

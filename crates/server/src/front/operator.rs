@@ -10,7 +10,7 @@ use nuncio_a2a::{Error, ErrorKind};
 
 use super::{Body, Front, refuse};
 use crate::service::local;
-use crate::{ApiKeys, Operator, OperatorRoute};
+use crate::{ApiKeys, Operator, OperatorRoute, StartError};
 
 pub(crate) struct OperatorRoutes {
     mounted: Vec<(String, Box<dyn OperatorRoute>)>,
@@ -25,7 +25,7 @@ impl OperatorRoutes {
         mounted: Vec<(String, Box<dyn OperatorRoute>)>,
         key: Option<String>,
         is_exposed: bool,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, StartError> {
         let always_needs_key = is_exposed || key.is_some();
         let key = key.unwrap_or_else(|| format!("{:032x}", rand::random::<u128>()));
         Ok(Self { mounted, check: ApiKeys::new([("operator", &*key)])?, key, always_needs_key })

@@ -103,7 +103,7 @@ impl Engine {
             let size = request.page_size.filter(|size| *size > 0).map_or(MAX_HOOKS, |size| size as usize);
             let mut hooks = state.record.hooks.range(request.page_token.clone().unwrap_or_default()..);
             let configs = hooks.by_ref().take(size).map(|(_, hook)| hook.config.clone()).collect();
-            Ok(PushConfigPage { configs, next_page_token: hooks.next().map(|(id, _)| id.clone()).unwrap_or_default() })
+            Ok(PushConfigPage::new(configs, hooks.next().map(|(id, _)| id.clone()).unwrap_or_default()))
         })
         .await
     }

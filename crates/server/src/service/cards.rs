@@ -110,9 +110,7 @@ impl Cards {
     }
 
     fn interface(&self, app: &App, server: &Url, dialect: Dialect) -> Option<AgentInterface> {
-        let mut interface = AgentInterface::default();
-        (interface.protocol_binding, interface.protocol_version) = (dialect.binding().into(), dialect.version().into());
-        interface.url = server.as_str().trim_end_matches('/').to_owned();
+        let mut interface = AgentInterface::new(server.as_str().trim_end_matches('/'), dialect);
         match dialect {
             // gRPC's paths are fixed, so it cannot live under a prefix, and 0.3 has no field to name an app with.
             Dialect::Grpc1 | Dialect::Grpc03 if !cfg!(feature = "grpc") || server.path() != "/" => return None,

@@ -57,17 +57,20 @@ impl Store {
     }
 
     /// What agents have [counted](crate::TaskHandle::count), by day, app and name.
+    #[doc(hidden)]
     pub async fn usage(&self) -> Result<Vec<Usage>, StoreError> {
         self.0.usage().await
     }
 
     /// The same for the SQLite store at `path`, whether or not a server has it open. It changes nothing.
+    #[doc(hidden)]
     pub fn usage_in(path: impl AsRef<Path>) -> Result<Vec<Usage>, StoreError> {
         sqlite::usage_in(path.as_ref())
     }
 
     /// The same for the PostgreSQL store at `url`. It changes nothing.
     #[cfg(feature = "postgres")]
+    #[doc(hidden)]
     pub async fn usage_in_postgres(url: &str) -> Result<Vec<Usage>, StoreError> {
         postgres::usage_in(url).await
     }
