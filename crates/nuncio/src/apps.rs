@@ -21,7 +21,9 @@ pub(crate) struct Changes {
 
 impl Changes {
     pub(crate) fn overrides(&self) -> Overrides {
-        Overrides { model: self.model.clone(), without: self.without.clone() }
+        let mut overrides = Overrides::default();
+        (overrides.model, overrides.without) = (self.model.clone(), self.without.clone());
+        overrides
     }
 }
 

@@ -47,7 +47,8 @@ impl Demo {
         let weather = weather.start("127.0.0.1:0").await?;
 
         let file = include_str!("concierge.yaml").replace("WEATHER_AGENT_URL", weather.url());
-        let overrides = Overrides { model: self.model.clone(), ..Overrides::default() };
+        let mut overrides = Overrides::default();
+        overrides.model.clone_from(&self.model);
         let app = app::load_text(&file, Path::new("concierge.yaml"), &overrides)?.app;
         let runtime = Arc::new(Runtime::new()?);
         let concierge =

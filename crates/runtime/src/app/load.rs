@@ -14,6 +14,7 @@ const MAX_WRAPPING: usize = 3;
 
 /// What the command line changes in an app.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Overrides {
     /// `--model`: it replaces every agent's model name.
     pub model: Option<String>,

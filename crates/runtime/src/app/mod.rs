@@ -23,11 +23,15 @@ use http::HeaderValue;
 use nuncio_a2a::{AgentCard, Json};
 use url::Url;
 
+#[doc(hidden)]
 pub use self::hooks::*;
+#[doc(hidden)]
 pub use self::kind::{AgentKind, CommandAgent, ContextSource, RemoteA2aAgent};
 pub use self::load::{Loaded, Overrides, load, load_text};
 pub use self::problem::{Problem, Problems};
+#[doc(hidden)]
 pub use self::schema::{Mismatch, Schema};
+#[doc(hidden)]
 pub use self::toolset::*;
 pub use crate::callers::Callers;
 use crate::credentials::Access;
@@ -36,13 +40,15 @@ use crate::model::ModelSettings;
 use crate::secret::Secret;
 
 /// The system tool that ends a session.
+#[doc(hidden)]
 pub const END_SESSION: &str = "end_session";
 /// The system tool that hands a session to another agent.
+#[doc(hidden)]
 pub const TRANSFER_TO_AGENT: &str = "transfer_to_agent";
 
-/// A checked app. Index it with the ids that it holds: `app[app.root_agent]`.
-///
-/// An id is a position in the file, which an edit can change, so whatever is stored must use names.
+/// A checked app, for [`Runtime::host`](crate::Runtime::host).
+// Index it with the ids that it holds: `app[app.root_agent]`. An id is a position in the file, which an edit can
+// change, so whatever is stored must use names.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct App {
@@ -53,20 +59,27 @@ pub struct App {
     /// What it does; may be empty.
     pub description: String,
     /// The agent that a new session starts with.
+    #[doc(hidden)]
     pub root_agent: AgentId,
     /// Who may call it. With none, it is for the server's own machine.
     pub callers: Vec<Callers>,
     /// Its session variables.
+    #[doc(hidden)]
     pub variables: Vec<Variable>,
     /// Never empty.
+    #[doc(hidden)]
     pub agents: Vec<Agent>,
     /// Its tools, without those that were left out.
+    #[doc(hidden)]
     pub tools: Vec<Tool>,
     /// Its toolsets, likewise.
+    #[doc(hidden)]
     pub toolsets: Vec<Toolset>,
     /// Its guardrails that are enabled, likewise.
+    #[doc(hidden)]
     pub guardrails: Vec<Guardrail>,
     /// `toolExecutionMode: SEQUENTIAL`: the calls of one model step run one after another.
+    #[doc(hidden)]
     pub sequential_tools: bool,
 }
 
@@ -74,8 +87,10 @@ macro_rules! ids {
     ($($id:ident: $item:ident in $list:ident;)*) => {$(
         #[doc = concat!("A position in [`App::", stringify!($list), "`].")]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[doc(hidden)]
         pub struct $id(pub usize);
 
+        #[doc(hidden)]
         impl Index<$id> for App {
             type Output = $item;
 
@@ -97,6 +112,7 @@ ids! {
 /// A declared session variable.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Variable {
     /// Its name.
     pub name: String,
@@ -113,6 +129,7 @@ pub struct Variable {
 /// An agent. Its instruction, model, tools and children count only if its [`kind`](Self::kind) is a model.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Agent {
     /// Its `displayName`, unique in the app.
     pub name: String,
@@ -149,6 +166,7 @@ pub struct Agent {
 /// A tool.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Tool {
     /// The name of its function, unique in the app and accepted by every model API.
     pub name: String,
@@ -164,6 +182,7 @@ pub struct Tool {
 
 /// What a tool call does.
 #[derive(Debug, Clone)]
+#[doc(hidden)]
 pub enum ToolKind {
     /// `remoteAgentTool`: it delegates over A2A.
     RemoteAgent(Box<RemoteAgentTool>),
@@ -180,6 +199,7 @@ pub enum ToolKind {
 /// How a remote agent is called.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct RemoteAgentTool {
     /// Where its card comes from.
     pub card: CardSource,
@@ -205,6 +225,7 @@ pub struct RemoteAgentTool {
 
 /// Where a remote agent's card comes from.
 #[derive(Debug, Clone)]
+#[doc(hidden)]
 pub enum CardSource {
     /// The app file holds it.
     Inline(Box<AgentCard>),
@@ -214,6 +235,7 @@ pub enum CardSource {
 
 /// One of our variables, under a remote agent's name for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Mapping {
     /// The remote agent's name.
     pub theirs: String,
@@ -223,6 +245,7 @@ pub struct Mapping {
 
 /// Where a header's value comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum HeaderSource {
     /// The app file.
     Fixed(HeaderValue),
@@ -238,6 +261,7 @@ pub enum HeaderSource {
 
 /// Who answers a remote agent's questions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Answerer {
     /// The turn pauses, and the user is asked.
     User,
@@ -248,6 +272,7 @@ pub enum Answerer {
 /// A function that the caller runs.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct ClientFunction {
     /// Its arguments: always the schema of an object.
     pub parameters: Schema,

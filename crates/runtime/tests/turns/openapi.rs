@@ -224,7 +224,8 @@ fn a_document_that_cannot_work_is_refused_with_the_cause() {
         });
         let problems = app::load_text(&app.to_string(), "app.json".as_ref(), &Default::default()).unwrap_err();
         assert!(problems.0.len() == 1 && problems.to_string().contains(why), "{problems}");
-        let without = app::Overrides { without: vec!["t".into()], ..Default::default() };
+        let mut without = app::Overrides::default();
+        without.without.push("t".into());
         assert_eq!(app::load_text(&app.to_string(), "app.json".as_ref(), &without).unwrap().left_out, ["t"]);
     }
 }
