@@ -162,6 +162,33 @@ async fn a_variable_that_a_document_sends_as_a_credential_is_write_only() {
     assert_eq!(agent_context(&task)["variables"].get("customer"), None);
 }
 
+#[tokio::test]
+async fn a_document_may_span_files() {
+    let (mut world, seen) = shop(json!({"openApiSchema": "api/root.yaml"})).await;
+    let operation = "post:
+  parameters: [{name: Authorization, in: header, schema: {$ref: '../my%20types.json#/Token'}}]
+  requestBody: {content: {application/json: {schema: {$ref: '../my types.json#/Node'}}}}
+  responses: {default: {$ref: missing.yaml}}";
+    let node = json!({"properties": {"id": {"$ref": "./root.yaml#/x-id"}, "next": {"$ref": "#/Node"}}});
+    let types = json!({"Node": node, "Token": {"x-ces-session-context": "$context.variables.customer"}});
+    let api = world.folder.path().join("api");
+    std::fs::create_dir_all(api.join("paths")).unwrap();
+    for (file, text) in [
+        ("root.yaml", "openapi: 3.1.0\nx-id: {type: integer}\npaths: {/a: {$ref: paths/a.yaml}}"),
+        ("paths/a.yaml", operation),
+        ("my types.json", &types.to_string()),
+    ] {
+        std::fs::write(api.join(file), text).unwrap();
+    }
+    world.restart().await;
+    let refused = call(&world, "post_a", json!({"next": {"next": {"id": "x"}}})).await;
+    assert!(refused["error"].to_string().contains("/next/next/id"), "{refused}");
+    let task = world.send(with_variables(r#"[[shop_post_a|{"id": 1}]]"#, json!({"customer": "open-sesame"}))).await;
+    let (_, headers, body) = seen.lock().remove(0);
+    assert_eq!((headers["authorization"].to_str().unwrap(), &*body), ("open-sesame", r#"{"id":1}"#));
+    assert_eq!(agent_context(&task)["variables"].get("customer"), None);
+}
+
 /// Crashes a turn just before and just after each commit. Gives how often the API was called and what the model heard.
 async fn crash_everywhere(idempotent: bool) -> BTreeSet<(usize, String)> {
     let ((mut world, seen), mut outcomes) = (shop(json!({"idempotent": idempotent})).await, BTreeSet::new());
@@ -209,7 +236,9 @@ fn a_document_that_cannot_work_is_refused_with_the_cause() {
         (json!({"swagger": "2.0"}), "", "Swagger 2"),
         (merged(get(json!({})), json!({"servers": []})), "", "add the API's address as url"),
         (query(json!({"$ref": "#/nope"})), "", "GET /a: the $ref \"#/nope\" names nothing"),
-        (query(json!({"$ref": "other.yaml#/A"})), "", "leads out of the document"),
+        (query(json!({"$ref": "other.yaml#/A"})), "", "leads to other.yaml: cannot be read"),
+        (query(json!({"$ref": "../other.yaml#/A"})), "", "leads out of the app's folder"),
+        (query(json!({"$ref": "https://a.example/a.json"})), "", "leads out of the app's folder"),
         (query(json!({"$ref": "#/paths/~1a/get/parameters/0/schema"})), "", "leads only to other references"),
         (query(marked("$context.variables.who")), "", "unknown variable \"who\""),
         (query(json!({"items": marked("$context.session_id")})), "", "nothing in a list"),

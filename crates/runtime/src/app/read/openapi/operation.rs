@@ -1,10 +1,13 @@
 //! One operation: where it goes, and the arguments of its function.
 
+use std::cell::Cell;
+
 use http::{HeaderName, Method};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::schemas::{Converter, Document, SESSION_CONTEXT};
+use super::document::Document;
+use super::schemas::{Converter, SESSION_CONTEXT};
 use crate::app::read::Scope;
 use crate::app::{ContextValue, Form, Operation, Parameter, Place, Source, Style, VariableId};
 use crate::credentials::{Access, Authentication};
@@ -28,6 +31,8 @@ impl From<String> for Unfit {
 
 pub(super) struct Reader<'d> {
     pub(super) document: &'d Document,
+    /// How many schemas its operations have needed so far.
+    pub(super) converted: &'d Cell<usize>,
     /// It stands in for the document's servers.
     pub(super) url: Option<Url>,
     pub(super) access: &'d Access,
@@ -69,7 +74,7 @@ impl<'d> Reader<'d> {
         operation: &'d Value,
     ) -> Result<Operation, Unfit> {
         let server = self.server(&[operation, item, &self.document.root]).map_err(Unfit::NoServer)?;
-        let (mut converter, mut arguments) = (Converter::new(self.document), Arguments::default());
+        let (mut converter, mut arguments) = (Converter::new(self.document, self.converted), Arguments::default());
         let mut listed: Vec<&Value> = Vec::new();
         for parameter in [item, operation].iter().filter_map(|owner| owner["parameters"].as_array()).flatten() {
             let parameter = self.document.resolve(parameter)?;
@@ -150,8 +155,7 @@ impl<'d> Reader<'d> {
             Some("cookie") => Place::Cookie,
             _ => return Err(format!("the parameter {name:?} must be in path, query, header or cookie").into()),
         };
-        let content = parameter["content"].as_object().and_then(|content| content.iter().next());
-        let mut schema = converter.convert(&content.map_or(parameter, |(_, media)| media)["schema"])?;
+        let mut schema = converter.convert(schema_of(parameter))?;
         let mark = parameter.get(SESSION_CONTEXT).or(schema.get(SESSION_CONTEXT));
         let is_header = |other: &&str| place == Place::Header && name.eq_ignore_ascii_case(other);
         let is_ours = match &self.access.authentication {
@@ -172,7 +176,7 @@ impl<'d> Reader<'d> {
                 arguments.add(name, schema, required)
             }
         };
-        let style = match content {
+        let style = match content_of(parameter) {
             Some((media_type, _)) if media_type.contains("json") => Style { form: Form::Json, explode: false },
             _ => style(parameter, place),
         };
@@ -196,6 +200,15 @@ impl<'d> Reader<'d> {
             )),
         }
     }
+}
+
+/// The media type that a parameter has in place of a style, and what is said of it.
+fn content_of(parameter: &Value) -> Option<(&String, &Value)> {
+    parameter["content"].as_object()?.iter().next()
+}
+
+pub(super) fn schema_of(parameter: &Value) -> &Value {
+    &content_of(parameter).map_or(parameter, |(_, media)| media)["schema"]
 }
 
 /// That of a parameter, or of a member of a form.

@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 
-use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
+
+use super::document::Document;
 
 /// Marks a value that the session supplies, not the model.
 pub(super) const SESSION_CONTEXT: &str = "x-ces-session-context";
@@ -16,37 +17,11 @@ const MAX_SCHEMAS: usize = 500_000;
 
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "object", "array", "null"];
 
-pub(super) struct Document {
-    pub(super) root: Value,
-    schemas: Cell<usize>,
-}
-
-impl Document {
-    pub(super) fn new(root: Value) -> Self {
-        Self { root, schemas: Cell::new(0) }
-    }
-
-    fn target(&self, reference: &str) -> Result<&Value, String> {
-        let Some(pointer) = reference.strip_prefix('#') else {
-            return Err(format!("the $ref {reference:?} leads out of the document; bundle it into one file"));
-        };
-        let found = self.root.pointer(&percent_decode_str(pointer).decode_utf8_lossy());
-        found.ok_or_else(|| format!("the $ref {reference:?} names nothing in the document"))
-    }
-
-    /// What a path item, a parameter or a request body stands for.
-    pub(super) fn resolve<'d>(&'d self, mut value: &'d Value) -> Result<&'d Value, String> {
-        for _ in 0..INLINE_DEPTH {
-            let Some(reference) = value["$ref"].as_str() else { return Ok(value) };
-            value = self.target(reference)?;
-        }
-        Err(format!("the $ref {} leads only to other references", value["$ref"]))
-    }
-}
-
 /// Converts the schemas of one operation.
 pub(super) struct Converter<'d> {
     document: &'d Document,
+    /// How many schemas have been converted for all its operations.
+    total: &'d Cell<usize>,
     /// The references that are being written out.
     open: Vec<&'d str>,
     /// Those that stay references, with their keys in `$defs`.
@@ -55,8 +30,8 @@ pub(super) struct Converter<'d> {
 }
 
 impl<'d> Converter<'d> {
-    pub(super) fn new(document: &'d Document) -> Self {
-        Self { document, open: Vec::new(), kept: Map::new(), count: 0 }
+    pub(super) fn new(document: &'d Document, total: &'d Cell<usize>) -> Self {
+        Self { document, total, open: Vec::new(), kept: Map::new(), count: 0 }
     }
 
     pub(super) fn convert(&mut self, schema: &'d Value) -> Result<Value, String> {
@@ -97,7 +72,7 @@ impl<'d> Converter<'d> {
     /// Keeps the keywords that say something about a request, where they are well formed: real documents have slips.
     fn nested(&mut self, schema: &'d Value, depth: usize) -> Result<Value, String> {
         self.count += 1;
-        if self.document.schemas.replace(self.document.schemas.get() + 1) > MAX_SCHEMAS {
+        if self.total.replace(self.total.get() + 1) > MAX_SCHEMAS {
             return Err(format!("the operations refer to over {MAX_SCHEMAS} schemas in all; split the document"));
         }
         let Some(members) = schema.as_object() else {
