@@ -68,6 +68,51 @@ def order(line: Line): return line.size.name";
 }
 
 #[tokio::test]
+async fn the_members_of_a_dict_are_checked_too() {
+    let code = "import typing\nclass Line(typing.TypedDict):\n  count: int
+def order(line: Line, stock: dict[str, int]): return 'x' * line['count'] * stock['tea']";
+    let world = with(&[code]).await;
+    let order = async |line: Value, tea: Value| {
+        world.result_of(&format!("[[order|{:#}]]", json!({"line": line, "stock": {"tea": tea}}))).await
+    };
+    assert_eq!(order(json!({"count": 2.0}), json!(2.0)).await["result"], "xxxx");
+    assert!(order(json!({}), json!(1)).await["error"].to_string().contains("line: must have the members ['count']"));
+    assert!(order(json!({"count": 1}), json!("1")).await["error"].to_string().contains("stock: must be of type"));
+}
+
+#[tokio::test]
+async fn the_precision_of_decimals_is_each_calls_own() {
+    let code = "import decimal\ndef third():\n  found, settings = decimal.Decimal(100) / 3, decimal.getcontext()
+  settings.prec = 2\n  return round(float(found), 2)";
+    let world = with(&[code]).await;
+    for _ in 0..2 {
+        assert_eq!(world.result_of("[[third|{}]]").await["result"], 33.33);
+    }
+}
+
+#[tokio::test]
+async fn a_request_follows_redirects_and_its_headers_stay_within_the_origin() {
+    use axum::response::Redirect;
+    use axum::routing::any;
+
+    let echo = async |method: http::Method, uri: http::Uri, headers: http::HeaderMap, body: String| {
+        format!("{method} {uri} {} {body}", headers.contains_key("x-key"))
+    };
+    let other = listen(axum::Router::new().fallback(echo)).await;
+    let router = axum::Router::new()
+        .route("/near", any(Redirect::temporary("/end")))
+        .route("/done", any(Redirect::to("/end")))
+        .route("/far", any(Redirect::permanent(&format!("{other}/end"))));
+    let service = listen(router.fallback(echo)).await;
+    let code = format!(
+        "def post():\n  paths = ['near', 'done', 'far', 'a b?q=é %26']
+  return [ces_requests.post('{service}/' + path, json=1, headers={{'X-Key': 'k'}}).text for path in paths]"
+    );
+    let expected = ["POST /end true 1", "GET /end true ", "POST /end false 1", "POST /a%20b?q=%C3%A9%20%26 true 1"];
+    assert_eq!(with(&[&code]).await.result_of("[[post|{}]]").await["result"], json!(expected));
+}
+
+#[tokio::test]
 async fn a_failure_of_any_kind_is_a_tool_error() {
     let mut world = with(&[
         "def divide():\n  return 1 / 0",

@@ -1,11 +1,15 @@
 """`ces_requests`: the part of the `requests` library's interface that the hosted service offers."""
 
-from functools import partialmethod
+from functools import cache, partialmethod
 from json import dumps
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 from nuncio_classes import JSON, ExternalResponse
+
+MAX_REDIRECTS = 30
+# Any other header may hold a credential, which a redirect must not carry to another origin.
+PLAIN_HEADERS = ("Accept", "Content-Type", "User-Agent")
 
 
 class Requests:
@@ -19,13 +23,7 @@ class Requests:
         headers: dict[str, str] | None = None,
         timeout: float | None = None,
     ) -> ExternalResponse:
-        # These take longer to import than the rest of the worker together.
-        from urllib.error import HTTPError
-        from urllib.request import Request, urlopen
-
         address = urlsplit(url)
-        if address.scheme not in ("http", "https"):
-            raise ValueError("the address must start with http:// or https://")
         query = "&".join(filter(None, [address.query, _form(params or {})]))
         sent = {}
         if isinstance(data, dict):
@@ -33,19 +31,11 @@ class Requests:
         elif data is None and json is not None:
             data, sent["Content-Type"] = dumps(json), JSON
         body = data.encode() if isinstance(data, str) else data
-        request = Request(address._replace(query=query).geturl(), body, method=method.upper())
-        for name, value in (sent | (headers or {})).items():
-            # A redirect may lead to another host, which must not get a credential.
-            request.add_unredirected_header(name, value)
+        sent = {name.title(): value for name, value in (sent | (headers or {})).items() if value is not None}
         try:
-            response = urlopen(request, timeout=timeout)
-        except HTTPError as refusal:
-            response = refusal
+            return _follow(method.upper(), address._replace(query=query).geturl(), body, sent, timeout)
         except OSError as error:
             return ExternalResponse("", 502, str(error))
-        with response:
-            text = response.read().decode(response.headers.get_content_charset("utf-8"), "replace")
-            return ExternalResponse(text, response.status, response.reason)
 
     def post(self, url: str, data: Any = None, json: Any = None, **options: Any) -> ExternalResponse:
         return self.request("POST", url, data=data, json=json, **options)
@@ -60,6 +50,41 @@ class Requests:
     delete = partialmethod(request, "DELETE")
     head = partialmethod(request, "HEAD")
     options = partialmethod(request, "OPTIONS")
+
+
+@cache
+def _opener() -> Any:
+    """It follows no redirect, and is not the process's own, in which earlier code may have left cookies."""
+    # This takes longer to import than the rest of the worker together.
+    from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler
+
+    opener = OpenerDirector()
+    for handler in (ProxyHandler(), HTTPHandler(), HTTPSHandler()):
+        opener.add_handler(handler)
+    return opener
+
+
+def _follow(method: str, url: str, body: Any, headers: dict[str, str], timeout: float | None) -> ExternalResponse:
+    from urllib.request import Request
+
+    for _ in range(MAX_REDIRECTS):
+        address = urlsplit(url)
+        if address.scheme not in ("http", "https"):
+            raise ValueError("the address must start with http:// or https://")
+        path, query = (quote(part, safe="!$%&'()*+,/:;=?@[]") for part in (address.path, address.query))
+        request = Request(address._replace(path=path, query=query).geturl(), body, headers, method=method)
+        with _opener().open(request, timeout=timeout) as response:
+            status, location = response.status, response.headers["Location"]
+            if status not in (301, 302, 303, 307, 308) or not location:
+                text = response.read().decode(response.headers.get_content_charset("utf-8"), "replace")
+                return ExternalResponse(text, status, response.reason)
+        url = urljoin(url, location)
+        if urlsplit(url)[:2] != address[:2]:
+            headers = {name: value for name, value in headers.items() if name in PLAIN_HEADERS}
+        if (status < 303 and method == "POST") or (status == 303 and method != "HEAD"):
+            method, body = "GET", None
+            headers = {name: value for name, value in headers.items() if not name.startswith("Content-")}
+    raise OSError(f"there were over {MAX_REDIRECTS} redirects")
 
 
 def _form(fields: Any) -> str:

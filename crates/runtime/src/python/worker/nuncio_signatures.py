@@ -151,4 +151,8 @@ def convert(value: Any, hint: Any) -> Any:
             raise TypeError("must be an object")
         if isinstance(kind, type) and dataclasses.is_dataclass(kind):
             return kind(**{name: convert(item, hints(kind).get(name, Any)) for name, item in value.items()})
+        if missing := sorted(getattr(kind, "__required_keys__", set()) - value.keys()):
+            raise TypeError(f"must have the members {missing}")
+        declared, other = ({}, members[-1] if members else Any) if kind in MAPS else (hints(kind), Any)
+        return {name: convert(item, declared.get(name, other)) for name, item in value.items()}
     return value

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import contextvars
 import functools
 import io
 import json
@@ -185,7 +186,8 @@ def serve() -> None:
         is_spent = False
         try:
             is_spent = request["kind"] not in ("compile", "describe") and source.alters_modules
-            outcome = job.run(source, request["kind"], request.get("given"))
+            # Context variables hold such settings as the precision of decimals.
+            outcome = contextvars.Context().run(job.run, source, request["kind"], request.get("given"))
             report = encode({"outcome": outcome, "changes": job.changes()})
         except BaseException as error:
             report = encode(failure(error, source))
