@@ -4,7 +4,8 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
-use std::{env, io};
+use std::time::{Duration, Instant};
+use std::{env, io, thread};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
 use secrecy::ExposeSecret;
@@ -15,6 +16,9 @@ use crate::secret::{Secret, Unreadable};
 /// What a program needs to find its interpreter, its files, its locale and the system's certificates.
 const INHERITED: &[&str] =
     &["PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+
+const SIGTERM: i32 = 15;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
 
 /// A program that an app file names.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -59,8 +63,7 @@ pub struct Child(Box<dyn ChildWrapper>);
 pub type Pipes = (ChildStdin, ChildStdout, ChildStderr);
 
 impl Program {
-    /// The command, for a library that spawns and ends the process itself.
-    pub async fn command(&self) -> Result<CommandWrap, Unreadable> {
+    async fn command(&self) -> Result<CommandWrap, Unreadable> {
         let mut command = Command::new(self.path().unwrap_or_else(|| self.name.as_str().into()));
         command.args(&self.arguments).current_dir(&self.folder).env_clear();
         command.envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))));
@@ -131,6 +134,28 @@ impl Child {
         let status = self.0.inner_mut().wait().await;
         self.kill();
         status
+    }
+
+    /// Blocks until the program has gone. It has `grace` to exit by itself, and as long again after `SIGTERM`.
+    pub(crate) fn see_off(&mut self, grace: Duration) {
+        if self.0.id().is_none() {
+            return;
+        }
+        if !self.exits_within(grace) && self.0.signal(SIGTERM).is_ok() {
+            self.exits_within(grace);
+        }
+        self.kill();
+    }
+
+    fn exits_within(&mut self, time: Duration) -> bool {
+        let deadline = Instant::now() + time;
+        while matches!(self.0.inner_mut().try_wait(), Ok(None)) {
+            if Instant::now() >= deadline {
+                return false;
+            }
+            thread::sleep(BETWEEN_LOOKS);
+        }
+        true
     }
 
     fn kill(&mut self) {

@@ -49,6 +49,8 @@ pub struct ToolsetUse {
 pub struct Mcp {
     pub(crate) transport: McpTransport,
     pub(crate) overrides: Vec<McpOverride>,
+    /// All sessions call it over one connection.
+    pub(crate) shared: bool,
     pub(crate) idempotent: bool,
 }
 

@@ -41,8 +41,32 @@ async fn every_page_is_offered_and_a_change_is_noticed() {
     let world = serving(json!({})).await;
     assert_eq!(outcome(&world, "[[s_new_tool|{}]]").await, "There is no tool named \"s_new_tool\".");
     assert!(world.model.prompt().contains("\"s_pid\"") && world.model.prompt().contains("\"s_big\""));
-    world.say("[[s_grow|{}]]").await;
-    assert_eq!(outcome(&world, "[[s_new_tool|{}]]").await, "new.tool ran");
+    let task = world.say("[[s_grow|{}]]").await;
+    world.then(&task, "[[s_new_tool|{}]]").await;
+    assert_eq!(world.model.outcomes(), ["new.tool ran"]);
+}
+
+#[tokio::test]
+async fn each_session_has_its_own_process_unless_it_is_shared() {
+    for shared in [false, true] {
+        let world = serving(json!({"shared": shared.then_some(true)})).await;
+        let (task, first) = (world.say("[[s_pid|{}]]").await, world.model.outcomes().concat());
+        let second = outcome(&world, "[[s_pid|{}]]").await;
+        assert_eq!(first.parse::<u32>().unwrap() == second.parse::<u32>().unwrap(), shared);
+        world.then(&task, "[[s_pid|{}]]").await;
+        assert_eq!(world.model.outcomes(), [first]);
+    }
+}
+
+#[tokio::test]
+async fn a_program_is_told_to_stop_before_it_is_made_to() {
+    for (ending, last_words) in [("soon", &["pid", "saved"][..]), ("never", &["pid", "saved", "terminated"])] {
+        let mut world = serving(json!({"shared": true, "env": {"ENDING": ending}})).await;
+        std::fs::write(world.folder.path().join("pid"), outcome(&world, "[[s_pid|{}]]").await).unwrap();
+        world.reopen().await;
+        world.outlive_process().await;
+        assert_eq!(log(&world), last_words);
+    }
 }
 
 #[tokio::test]
@@ -83,7 +107,7 @@ async fn a_program_gets_its_own_variables_and_its_secrets_stay_out_of_results() 
 
 #[tokio::test]
 async fn a_server_that_dies_is_restarted_and_its_call_is_not_repeated() {
-    let mut world = world_with(json!({})).await;
+    let mut world = world_with(json!({"shared": true})).await;
     world.app["maxSteps"] = 3.into();
     world.add_agent(json!({"displayName": "stubborn", "instruction": "Forever [[s_die|{}]]", "toolsets": ["s"]}));
     world.add_tool("agentTool", json!({"name": "stubborn", "agent": "stubborn"}));
@@ -138,7 +162,7 @@ async fn http_server(sessions: Arc<Mutex<Vec<String>>>) -> String {
                 return (StatusCode::BAD_REQUEST, axum::Json(error)).into_response();
             }
             _ if !sessions.contains(&session) => return StatusCode::NOT_FOUND.into_response(),
-            "tools/list" => json!({"tools": [{"name": "who", "inputSchema": {"type": "object"}}]}),
+            "tools/list" => json!({"tools": [{"name": "who", "inputSchema": {"type": "object"}}], "ttlMs": 600_000}),
             "tools/call" if session == "lost" => {
                 return ([("content-type", "text/event-stream")], "id: 1\nretry: 1\ndata:\n\n").into_response();
             }
@@ -159,7 +183,8 @@ async fn http_server(sessions: Arc<Mutex<Vec<String>>>) -> String {
 async fn over_http_each_set_of_headers_has_its_own_session() {
     let sessions = Arc::<Mutex<Vec<String>>>::default();
     let (address, headers) = (http_server(sessions.clone()).await, json!({"X-User": "$context.variables.user"}));
-    let mut world = world_with(json!({"command": null, "serverAddress": address, "customHeaders": headers})).await;
+    let settings = json!({"command": null, "serverAddress": address, "customHeaders": headers, "shared": true});
+    let mut world = world_with(settings).await;
     world.app["variableDeclarations"] = json!([{"name": "user", "schema": {"type": "STRING"}}]);
     world.restart().await;
     let who = async |user: &str| {
@@ -169,6 +194,17 @@ async fn over_http_each_set_of_headers_has_its_own_session() {
     assert_eq!([who("u1").await, who("u2").await, who("u1").await], ["I see u1", "I see u2", "I see u1"]);
     assert_eq!(std::mem::take(&mut *sessions.lock()), ["u1", "u2"]);
     assert_eq!([who("u1").await, who("u2").await], ["I see u1", "I see u2"]);
+}
+
+#[tokio::test]
+async fn a_session_calls_over_the_connection_that_gave_it_the_list() {
+    let sessions = Arc::<Mutex<Vec<String>>>::default();
+    let (address, headers) = (http_server(sessions.clone()).await, json!({"X-User": "$context.session_id"}));
+    let world = serving(json!({"command": null, "serverAddress": address, "customHeaders": headers})).await;
+    let task = world.say("[[s_who|{}]]").await;
+    world.then(&task, "[[s_who|{}]]").await;
+    assert_eq!(world.model.outcomes(), [format!("I see {}", task.context_id)]);
+    assert_eq!(sessions.lock().len(), 1);
 }
 
 #[tokio::test]

@@ -152,7 +152,7 @@ fn read(field: Field<'_>, scope: &Scope<'_>) -> Option<Toolset> {
 
 fn mcp<'a>(settings: &mut Object<'a>, scope: &Scope<'_>) -> Option<Mcp> {
     let overrides = all(settings.items("toolOverrides").into_iter().map(mcp_override));
-    let idempotent = settings.flag("idempotent");
+    let (shared, idempotent) = (settings.flag("shared"), settings.flag("idempotent"));
     let transport = match settings.one_of(&["serverAddress", "command"]) {
         Some(command) if command.name == "command" => McpTransport::Stdio(program::read(Some(command), settings)?),
         address => {
@@ -160,7 +160,7 @@ fn mcp<'a>(settings: &mut Object<'a>, scope: &Scope<'_>) -> Option<Mcp> {
             McpTransport::Http(address?.url()?, access.into())
         }
     };
-    Some(Mcp { transport, overrides: overrides?, idempotent })
+    Some(Mcp { transport, overrides: overrides?, shared, idempotent })
 }
 
 fn mcp_override(field: Field<'_>) -> Option<McpOverride> {

@@ -1,12 +1,10 @@
 //! Reaching an MCP server: starting its program, or calling its address.
 
 use std::error::Error;
-use std::future::ready;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
-use bytes::Bytes;
-use futures_util::{Stream, StreamExt, stream};
 use http::HeaderMap;
 use nuncio_a2a::client::Secrets;
 use parking_lot::Mutex;
@@ -18,23 +16,20 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ClientHandler, RoleClient};
+use rmcp::{ClientCacheConfig, ClientHandler, RoleClient};
 use secrecy::ExposeSecret;
-use tokio::io::AsyncRead;
-use tokio::process::ChildStderr;
-use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
-use tokio_util::task::AbortOnDropHandle;
 
 use super::courier::Courier;
 use super::failure::{describe, is_unauthorized};
+use super::process::Process;
 use crate::child::{EnvSource, Program};
-
-const LONGEST_LOG_LINE: usize = 16 << 10;
 
 pub(super) struct Target {
     place: Place,
     /// All that the server has been given.
     pub(super) secrets: Mutex<Secrets>,
+    /// When its credential was made.
+    pub(super) signed: Instant,
     /// The server has answered 401.
     pub(super) is_refused: AtomicBool,
 }
@@ -46,15 +41,15 @@ pub(super) enum Place {
     Address(Courier, HeaderMap),
 }
 
-/// Dropping it ends the session, and the program's process group.
+/// Dropping it ends the session, and the program.
 pub(super) struct Connection {
     pub(super) service: RunningService<RoleClient, Listener>,
-    process: Option<AbortOnDropHandle<()>>,
+    process: Option<Process>,
 }
 
 impl Connection {
     pub(super) fn is_closed(&self) -> bool {
-        self.service.is_transport_closed() || self.process.as_ref().is_some_and(AbortOnDropHandle::is_finished)
+        self.service.is_transport_closed() || self.process.as_ref().is_some_and(Process::has_ended)
     }
 }
 
@@ -73,8 +68,8 @@ impl ClientHandler for Listener {
 }
 
 impl Target {
-    pub(super) fn new(place: Place, secrets: Secrets) -> Self {
-        Self { place, secrets: secrets.into(), is_refused: AtomicBool::new(false) }
+    pub(super) fn new(place: Place, secrets: Secrets, signed: Instant) -> Self {
+        Self { place, secrets: secrets.into(), signed, is_refused: AtomicBool::new(false) }
     }
 
     /// Notes a program's secrets as they are now, which each start of it reads anew.
@@ -121,13 +116,8 @@ impl Target {
         let (service, process) = match &self.place {
             Place::Program(program, limit) => {
                 self.read_secrets(program).await?;
-                let (mut child, (input, output, errors)) = program.spawn().await.map_err(|error| error.to_string())?;
-                tokio::spawn(log(errors, toolset.to_owned(), self.secrets.lock().clone()));
-                let toolset = toolset.to_owned();
-                let process = AbortOnDropHandle::new(tokio::spawn(async move {
-                    let status = child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
-                    tracing::warn!(toolset, status, "the MCP server has exited");
-                }));
+                let secrets = self.secrets.lock().clone();
+                let (process, output, input) = Process::start(program, toolset, secrets).await?;
                 let transport = AsyncRwTransport::new_client(output, input).with_max_line_length(*limit);
                 (serve_client_with_lifecycle(listener, transport, mode).await, Some(process))
             }
@@ -143,44 +133,10 @@ impl Target {
                 (serve_client_with_lifecycle(listener, transport, mode).await, None)
             }
         };
-        Ok(service.map(|service| Connection { service, process }))
-    }
-}
-
-/// Reads to the end whatever comes, since a full pipe would stop the program.
-async fn log(errors: ChildStderr, toolset: String, secrets: Secrets) {
-    let write = |line: Bytes| {
-        let line = secrets.mask_error(String::from_utf8_lossy(&line).trim_end().to_owned());
-        tracing::info!(toolset, line, "the MCP server says");
-        ready(())
-    };
-    lines(errors).for_each(write).await;
-}
-
-/// A line that is too long is left out whole, since half a secret would not be masked.
-fn lines(pipe: impl AsyncRead + Unpin) -> impl Stream<Item = Bytes> {
-    let codec = AnyDelimiterCodec::new_with_max_length(vec![b'\n'], vec![], LONGEST_LOG_LINE);
-    stream::unfold(FramedRead::new(pipe, codec), async |mut lines| match lines.next().await? {
-        Ok(line) => Some((line, lines)),
-        Err(AnyDelimiterCodecError::MaxChunkLengthExceeded) => {
-            // After an error the reader gives one `None`, and then goes on.
-            lines.next().await;
-            Some(("[A long line is left out.]".into(), lines))
+        if let Ok(service) = &service {
+            // Listing the tools is also the test of a connection, so it must reach the server.
+            service.set_response_cache_config(ClientCacheConfig::disabled()).await;
         }
-        Err(AnyDelimiterCodecError::Io(_)) => None,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn the_log_goes_on_after_a_long_line() {
-        let written = format!("before\n{}\nafter\n", "x".repeat(5 * LONGEST_LOG_LINE));
-        assert_eq!(
-            lines(written.as_bytes()).collect::<Vec<_>>().await,
-            ["before", "[A long line is left out.]", "after"]
-        );
+        Ok(service.map(|service| Connection { service, process }))
     }
 }

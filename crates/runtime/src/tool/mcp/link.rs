@@ -28,7 +28,7 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(120);
 const LIST_LIMIT: Duration = Duration::from_secs(30);
 const MAX_PAGES: usize = 1000;
 
-pub(in crate::tool) struct Link {
+pub(super) struct Link {
     toolset: String,
     pub(super) target: Target,
     settings: Arc<Mcp>,
@@ -60,6 +60,12 @@ impl Link {
     pub(super) fn new(toolset: &str, settings: &Arc<Mcp>, target: Target) -> Arc<Self> {
         let (toolset, settings) = (toolset.to_owned(), settings.clone());
         Arc::new(Self { toolset, target, settings, is_stale: Arc::default(), state: watch::Sender::default() })
+    }
+
+    /// Lets prompts have the tools of another link to the same server until this one has listed its own.
+    pub(super) fn borrow_list(&self, other: &Self) {
+        let functions = other.state.borrow().functions.clone();
+        self.state.send_modify(|state| state.functions = functions);
     }
 
     /// After a call that went wrong, the connection is tried before it is trusted again.

@@ -1,13 +1,16 @@
 //! `mcpToolset`: the tools of an MCP server, over stdio or Streamable HTTP.
 
+mod address;
 mod content;
 mod courier;
 mod dial;
 mod failure;
 mod link;
 mod pool;
+mod process;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -17,49 +20,64 @@ use nuncio_a2a::{Json, Metadata};
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value};
 
+use self::address::Address;
 use self::dial::{Place, Target};
 use self::link::Link;
-use self::pool::Pool;
+use self::pool::{Pool, Visit};
 use super::{Attempt, Context, Failure, Functions, Need, Toolset, masked};
 use crate::app::{Mcp, McpTransport};
+use crate::child::Program;
 use crate::telemetry::carry_trace;
 
-pub(super) enum McpTools {
-    /// One process serves every session.
-    Stdio(Arc<Link>),
-    Http(Box<Pool>),
+pub(super) struct McpTools {
+    server: Server,
+    pool: Pool,
+}
+
+enum Server {
+    /// With the most bytes in a line.
+    Program(Program, usize),
+    Address(Box<Address>),
 }
 
 impl McpTools {
     pub(super) async fn new(name: &str, settings: &Arc<Mcp>, http: &Http) -> Result<Self, String> {
-        let program = match &settings.transport {
-            McpTransport::Stdio(program) => program,
+        let pool = Pool::new(name, settings);
+        let server = match &settings.transport {
+            McpTransport::Stdio(program) => {
+                let limit = http.limits().reply_size;
+                let link = link_to_program(&pool, &Visit::default(), program, limit).await;
+                link.target.read_secrets(program).await?;
+                link.refresh(Need::Prompt);
+                Server::Program(program.clone(), limit)
+            }
             McpTransport::Http(url, access) => {
-                let credentials = super::credentials(http, access, url).await?;
-                return Ok(Self::Http(Pool::new(name, settings, url, credentials)?.into()));
+                Server::Address(Address::new(url, super::credentials(http, access, url).await?)?.into())
             }
         };
-        let target = Target::new(Place::Program(program.clone(), http.limits().reply_size), Secrets::default());
-        target.read_secrets(program).await?;
-        let link = Link::new(name, settings, target);
-        link.refresh(Need::Prompt);
-        Ok(Self::Stdio(link))
+        Ok(Self { server, pool })
     }
 
-    async fn link(&self, context: &dyn Context) -> Result<Arc<Link>, String> {
-        match self {
-            Self::Stdio(link) => Ok(link.clone()),
-            Self::Http(pool) => pool.link(context).await,
+    async fn link(&self, visit: &Visit, context: &dyn Context) -> Result<Arc<Link>, String> {
+        match &self.server {
+            Server::Program(program, limit) => Ok(link_to_program(&self.pool, visit, program, *limit).await),
+            Server::Address(address) => address.link(&self.pool, visit, context).await,
         }
     }
+}
+
+async fn link_to_program(pool: &Pool, visit: &Visit, program: &Program, limit: usize) -> Arc<Link> {
+    let target = || Target::new(Place::Program(program.clone(), limit), Secrets::default(), Instant::now());
+    pool.link(Vec::new(), visit, target).await
 }
 
 impl Toolset for McpTools {
     fn functions<'a>(&'a self, context: &'a dyn Context, need: Need) -> BoxFuture<'a, Result<Functions, String>> {
         async move {
-            let link = self.link(context).await?;
+            let visit = self.pool.visit(context, false);
+            let link = self.link(&visit, context).await?;
             match link.functions(need).await {
-                Err(_) if link.target.is_refused() => self.link(context).await?.functions(need).await,
+                Err(_) if link.target.is_refused() => self.link(&visit, context).await?.functions(need).await,
                 outcome => outcome,
             }
         }
@@ -77,14 +95,21 @@ impl Toolset for McpTools {
             let arguments = arguments.map_err(|error| format!("Bad arguments: {error}."))?;
             let mut request = CallToolRequestParams::new(id.to_owned()).with_arguments(arguments);
             request.meta = trace().and_then(|trace| serde_json::from_value(trace).ok());
-            let mut link = self.link(context).await?;
-            let connection = link.connection().await?;
+            let visit = self.pool.visit(context, true);
+            let mut link = self.link(&visit, context).await?;
+            let connection = match link.connection().await {
+                Err(_) if link.target.is_refused() => {
+                    link = self.link(&visit, context).await?;
+                    link.connection().await?
+                }
+                outcome => outcome?,
+            };
             // When this is dropped, the library tells the server that the call is canceled.
             let attempt = async move {
                 let mut result = connection.service.call_tool(request.clone()).await;
                 if result.as_ref().is_err_and(failure::is_turned_away) {
                     link.doubt(result.as_ref().err());
-                    link = self.link(context).await.map_err(Failure::Known)?;
+                    link = self.link(&visit, context).await.map_err(Failure::Known)?;
                     let mended = link.mended().await.map_err(Failure::Known)?;
                     if !Arc::ptr_eq(&mended, &connection) {
                         result = mended.service.call_tool(request).await;
