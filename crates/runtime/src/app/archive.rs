@@ -68,6 +68,14 @@ impl Archive {
         key(path).is_ok_and(|path| self.files.contains_key(&path))
     }
 
+    /// Whether there is a file or a folder at `path`.
+    pub(super) fn has(&self, path: &str) -> bool {
+        let has_inside = |prefix: String| {
+            self.files.range(prefix.clone()..).next().is_some_and(|(path, _)| path.starts_with(&prefix))
+        };
+        self.has_file(path) || key(path).is_ok_and(|path| has_inside(path + "/"))
+    }
+
     pub(super) fn list(&self, folder: &str) -> io::Result<Vec<Item>> {
         let prefix = format!("{}/", key(folder)?).trim_start_matches('/').to_owned();
         let inside = self.files.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix));

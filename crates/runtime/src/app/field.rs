@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use url::Url;
 
 use super::files::steps;
-use super::problem::{Problem, Report, fold};
+use super::problem::{Problem, Report, fold, nearest};
 use super::tree::{AsJson, Entry, Node, Style, Value};
 use crate::secret::Secret;
 
@@ -234,7 +234,8 @@ impl<'a> Field<'a> {
     /// Reads a mapping with fixed keys. Each key that `read` does not ask for is reported.
     pub(super) fn object<T>(self, read: impl FnOnce(&mut Object<'a>) -> Option<T>) -> Option<T> {
         self.mapping()?;
-        let mut object = Object { field: self, known: Vec::new(), passed_over: Vec::new(), missing: Vec::new() };
+        let (known, passed_over, missing) = Default::default();
+        let mut object = Object { field: self, may_be_newer: self.report.is_export, known, passed_over, missing };
         let value = read(&mut object);
         object.finish();
         value
@@ -244,6 +245,8 @@ impl<'a> Field<'a> {
 /// A mapping that is being read. A reader asks for all its fields before it gives up on any.
 pub(super) struct Object<'a> {
     pub(super) field: Field<'a>,
+    /// CX Agent Studio wrote it, perhaps with fields that are newer than this program.
+    may_be_newer: bool,
     known: Vec<&'static str>,
     passed_over: Vec<&'static str>,
     missing: Vec<Vec<&'static str>>,
@@ -286,6 +289,11 @@ impl<'a> Object<'a> {
         self.get(key).map(Field::members).unwrap_or_default()
     }
 
+    /// For a mapping that CX Agent Studio never writes, so that an export's must be as exact as any other.
+    pub(super) fn refuse_unknown(&mut self) {
+        self.may_be_newer = false;
+    }
+
     /// Accepts fields that change nothing.
     pub(super) fn ignore(&mut self, keys: &[&'static str]) {
         self.passed_over.extend(keys);
@@ -302,17 +310,16 @@ impl<'a> Object<'a> {
     fn finish(mut self) {
         let all = || self.known.iter().chain(&self.passed_over).copied();
         for member in self.field.peek_all().filter(|member| !all().any(|key| key == member.name)) {
-            let nearest = self.field.report.nearest(member.name, all());
+            let nearest = nearest(member.name, all());
             let cure = match nearest {
                 Some(key) => format!("did you mean {key:?}?"),
                 None if self.known.is_empty() => "nothing goes here".to_owned(),
                 None => format!("the fields here are {}", self.known.join(", ")),
             };
-            // An export may have fields that are newer than this program, but not one of ours in another spelling.
-            let is_ours = nearest.is_some_and(|key| fold(key) == fold(member.name));
-            if member.report.is_export && !is_ours && !member.name.contains([':', '=']) {
-                let hint = nearest.map(|_| format!("; {cure}")).unwrap_or_default();
-                member.note(format!("unknown field {:?}, passed over{hint}", member.name));
+            // Passing over a slip such as `caller` or `toolId` would drop a guard.
+            let is_slip = nearest.is_some_and(|key| self.known.contains(&key));
+            if self.may_be_newer && !is_slip && !member.name.contains([':', '=']) {
+                member.note(format!("unknown field {:?}, passed over", member.name));
                 continue;
             }
             // `{apiKey:sk-123}`, for want of a space, is one key that holds a secret.

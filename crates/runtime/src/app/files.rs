@@ -1,10 +1,13 @@
-//! The files of an app, in a folder or a zip. No path leads out of them.
+//! The files of an app, in a folder or a zip. No path leads out of them, and a path that works on Windows or macOS,
+//! whatever its letter case, works here.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 use super::Problem;
 use super::archive::Archive;
@@ -30,6 +33,12 @@ pub(super) struct Files {
 pub(super) struct Item {
     pub(super) name: String,
     pub(super) is_folder: bool,
+}
+
+impl Item {
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        comparable(&self.name) == comparable(name)
+    }
 }
 
 impl Files {
@@ -66,22 +75,49 @@ impl Files {
 
     /// What messages call the file at `path`.
     pub(super) fn shown(&self, path: &str) -> PathBuf {
-        steps(path)
-            .map_or_else(|_| path.into(), |steps| steps.iter().fold(self.root.clone(), |path, step| path.join(step)))
+        self.spelled(path).map_or_else(|_| path.into(), |path| self.under_root(&path))
+    }
+
+    fn under_root(&self, spelled: &str) -> PathBuf {
+        if spelled.is_empty() { self.root.clone() } else { self.root.join(spelled) }
+    }
+
+    /// `path` with plain slashes, and each of its names as its folder has it.
+    fn spelled(&self, path: &str) -> io::Result<String> {
+        let (mut names, mut is_there) = (Vec::new(), true);
+        for step in steps(path)? {
+            let found = if is_there { self.name_in(&names.join("/"), step) } else { None };
+            is_there = found.is_some();
+            names.push(found.unwrap_or_else(|| step.into()));
+        }
+        Ok(names.join("/"))
+    }
+
+    /// `name` if `folder` holds it, or else the first there that differs only in case or in how its accents are stored.
+    fn name_in(&self, folder: &str, name: &str) -> Option<String> {
+        let items = match &self.zip {
+            Some((zip, prefix)) if zip.has(format!("{prefix}{folder}/{name}").trim_start_matches('/')) => {
+                return Some(name.into());
+            }
+            Some((zip, prefix)) => zip.list(&format!("{prefix}{folder}")),
+            None if self.under_root(folder).join(name).symlink_metadata().is_ok() => return Some(name.into()),
+            None => list_on_disk(Path::new(".").join(self.under_root(folder))),
+        };
+        let wanted = comparable(name);
+        items.ok()?.into_iter().map(|item| item.name).filter(|other| comparable(other) == wanted).min()
     }
 
     pub(super) fn is_file(&self, path: &str) -> bool {
-        steps(path).is_ok()
-            && match &self.zip {
-                Some((zip, prefix)) => zip.has_file(&format!("{prefix}{path}")),
-                None => self.shown(path).is_file(),
-            }
+        self.spelled(path).is_ok_and(|path| match &self.zip {
+            Some((zip, prefix)) => zip.has_file(&format!("{prefix}{path}")),
+            None => self.under_root(&path).is_file(),
+        })
     }
 
     /// What a folder holds, by name, without what operating systems and tools leave there.
     pub(super) fn list(&self, path: &str) -> Result<Vec<Item>, Problem> {
         let items = match &self.zip {
-            Some((zip, prefix)) => zip.list(&format!("{prefix}{path}")),
+            Some((zip, prefix)) => self.spelled(path).and_then(|path| zip.list(&format!("{prefix}{path}"))),
             None => self.on_disk(path).and_then(list_on_disk),
         };
         let about = |message| Problem::about(&self.shown(path), message);
@@ -103,8 +139,8 @@ impl Files {
                 format!("an app's files are at most {} MiB in all", MAX_APP_BYTES >> 20),
             ));
         }
-        let text = match &self.zip {
-            Some((zip, prefix)) if steps(path).is_ok() => zip.read(&format!("{prefix}{path}"), &file),
+        let text = match (&self.zip, self.spelled(path)) {
+            (Some((zip, prefix)), Ok(path)) => zip.read(&format!("{prefix}{path}"), &file),
             _ => read_text(&file, self.on_disk(path).and_then(open_regular)),
         };
         // A file that is refused may have been read to the limit.
@@ -113,15 +149,18 @@ impl Files {
     }
 
     fn on_disk(&self, path: &str) -> io::Result<PathBuf> {
-        steps(path)?;
-        let here = Path::new(".");
-        self.sources.borrow_mut().insert(Some(self.shown(path)).filter(|path| !path.is_empty()).unwrap_or(here.into()));
-        let real = here.join(self.shown(path)).canonicalize()?;
+        let (here, file) = (Path::new("."), self.under_root(&self.spelled(path)?));
+        self.sources.borrow_mut().insert(if file.is_empty() { here.into() } else { file.clone() });
+        let real = here.join(file).canonicalize()?;
         match real.starts_with(here.join(&self.root).canonicalize()?) {
             true => Ok(real),
             false => Err(io::Error::other("a link leads out of the app's folder; put the file itself there")),
         }
     }
+}
+
+fn comparable(name: &str) -> String {
+    ComposingNormalizerBorrowed::new_nfc().normalize(name).to_lowercase()
 }
 
 fn list_on_disk(folder: PathBuf) -> io::Result<Vec<Item>> {
@@ -160,19 +199,15 @@ pub(super) fn read_text(file: &Path, opened: io::Result<impl Read>) -> Result<St
     let mut bytes = Vec::new();
     let read = opened.and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     let size = read.map_err(|error| about(&format!("cannot be read: {error}")))?;
-    match bytes[..] {
-        _ if size as u64 > MAX_FILE_BYTES => {
-            Err(about(&format!("an app file is at most {} MiB", MAX_FILE_BYTES >> 20)))
-        }
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, _, ..] | [_, 0, ..] => {
-            Err(about("the file is saved as UTF-16, or is not text; save it as UTF-8"))
-        }
-        _ => match str::from_utf8(&bytes) {
-            Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
-            Err(error) => {
-                let lines = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n');
-                Err(Problem { line: Some(lines.count()), ..about("this line is not UTF-8; save the file as UTF-8") })
-            }
-        },
+    if size as u64 > MAX_FILE_BYTES {
+        return Err(about(&format!("an app file is at most {} MiB", MAX_FILE_BYTES >> 20)));
     }
+    if bytes.contains(&0) || matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        return Err(about("the file is saved as UTF-16, or is not text; save it as UTF-8"));
+    }
+    let text = str::from_utf8(&bytes).map_err(|error| {
+        let lines = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n');
+        Problem { line: Some(lines.count()), ..about("this line is not UTF-8; save the file as UTF-8") }
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

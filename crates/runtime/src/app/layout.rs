@@ -15,7 +15,7 @@ const PASSED_OVER: [&str; 3] = ["example", "evaluation", "pythonEnvFiles"];
 
 /// Whether the app whose own file is `root` keeps its agents in folders.
 pub(super) fn is_export(root: &Node, report: &Report) -> bool {
-    let has_agents = || report.files.list("").is_ok_and(|items| items.iter().any(|item| item.name == "agents"));
+    let has_agents = || report.files.list("").is_ok_and(|items| items.iter().any(|item| item.is_named("agents")));
     let declares_none = Field::root(root, report).peek("agents").is_none_or(|agents| {
         matches!(&agents.node().value, Value::List(items) if items.iter().all(|one| matches!(one.value, Value::Scalar(..))))
     });
@@ -30,17 +30,18 @@ pub(super) fn assemble(mut app: Node, without: &[String], report: &Report) -> Op
     for item in top.iter().filter(|item| item.is_folder && PASSED_OVER.iter().any(|one| item.name.starts_with(one))) {
         report.remark(Problem::about(&report.files.shown(&item.name), "passed over: it is for CX Agent Studio alone"));
     }
-    let has = |name: &str| top.iter().any(|item| item.name == name);
+    let has = |name: &str| top.iter().any(|item| item.is_named(name));
     let [agents, tools, toolsets, guardrails] = ["agents", "tools", "toolsets", "guardrails"]
         .map(|kind| if has(kind) { resources(kind, without, report) } else { Some(Vec::new()) });
     let environment = if has(ENVIRONMENT) { Some(parse(ENVIRONMENT, report)?) } else { None };
     let mut kinds = [("agents", agents?), ("tools", tools?), ("toolsets", toolsets?), ("guardrails", guardrails?)];
-    for section in environment.iter().flat_map(|node| Field::root(node, report).called(ENVIRONMENT).members()) {
-        match kinds.iter_mut().find(|(kind, _)| *kind == section.name) {
-            Some((_, resources)) => fill_each(resources, section),
-            None if section.name == "app" => fill(&mut app, section),
-            None => section.note(format!("unknown field {:?}, passed over", section.name)),
-        }
+    if let Some(environment) = &environment {
+        Field::root(environment, report).called(ENVIRONMENT).object(|sections| {
+            for (kind, resources) in &mut kinds {
+                sections.get(kind).into_iter().for_each(|section| fill_each(resources, section));
+            }
+            sections.get("app").map(|section| fill(&mut app, section))
+        });
     }
     name_file(&mut app, "globalInstruction", "global_instruction.txt", report);
     let [lists @ .., (_, guardrails)] = kinds;
@@ -110,8 +111,11 @@ fn bare_folder(path: String, name: &str, without: &[String], report: &Report) ->
 /// The file that is named after its folder, or else the only one that could be a resource.
 fn own_file(folder: &str, name: &str, report: &Report) -> Result<Option<String>, Problem> {
     let mut items = report.files.list(folder)?;
-    let has_namesake = items.iter().any(|item| stem(item) == Some(name));
-    items.retain(|item| stem(item).is_some_and(|stem| stem == name || !has_namesake));
+    let is_namesake = |item: &Item| ENDINGS.iter().any(|ending| item.is_named(&format!("{name}.{ending}")));
+    items.retain(|item| stem(item).is_some());
+    if items.iter().any(is_namesake) {
+        items.retain(is_namesake);
+    }
     match &items[..] {
         [] => Ok(None),
         [only] => Ok(Some(format!("{folder}/{}", only.name))),

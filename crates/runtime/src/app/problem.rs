@@ -114,21 +114,24 @@ impl Report {
         }
     }
 
-    /// The known name that `given` is most likely a slip for.
+    /// The [`nearest`] of names that the app declares, which may be many.
     pub(super) fn nearest<'k>(&self, given: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
         // Comparing is quadratic, and a file with hundreds of mistakes needs more than hints.
-        if given.len() > 128 || self.problems.borrow().len() + self.notes.borrow().len() > 200 {
-            return None;
-        }
-        let given = fold(given);
-        let close = known.into_iter().filter(|name| name.len() <= 128).filter_map(|name| {
-            let folded = fold(name);
-            let distance = strsim::osa_distance(&given, &folded);
-            let shortened = given.len() >= 4 && folded.starts_with(&given);
-            (shortened || distance <= given.chars().count().div_ceil(4)).then_some((distance, name))
-        });
-        close.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
+        let is_swamped = self.problems.borrow().len() + self.notes.borrow().len() > 200;
+        if is_swamped { None } else { nearest(given, known) }
     }
+}
+
+/// The known name that `given` is most likely a slip for.
+pub(super) fn nearest<'k>(given: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    let given = fold(Some(given).filter(|given| given.len() <= 128)?);
+    let close = known.into_iter().filter(|name| name.len() <= 128).filter_map(|name| {
+        let folded = fold(name);
+        let distance = strsim::osa_distance(&given, &folded);
+        let shortened = given.len() >= 4 && folded.starts_with(&given);
+        (shortened || distance <= given.chars().count().div_ceil(4)).then_some((distance, name))
+    });
+    close.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
 }
 
 /// A name without its case and punctuation.

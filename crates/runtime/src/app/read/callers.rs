@@ -18,6 +18,7 @@ pub(super) fn read(list: Option<Field<'_>>) -> Option<Vec<Callers>> {
 
 /// `names` has the line of each key's owner so far.
 fn callers<'a>(entry: &mut Object<'a>, names: &mut HashMap<&'a str, usize>) -> Option<Callers> {
+    entry.refuse_unknown();
     let kind = entry.one_of(&["apiKey", "oidc", "googleIdToken", "googleAccessToken"]);
     // Beside a token's settings, a name is only a label.
     let name = if kind.is_some_and(|kind| kind.name == "apiKey") { entry.need("name") } else { entry.get("name") };
@@ -58,6 +59,7 @@ fn audiences(settings: &mut Object<'_>) -> Option<Vec<String>> {
 }
 
 fn allow(settings: &mut Object<'_>) -> Option<Vec<String>> {
+    settings.refuse_unknown();
     let wanted = "one whole subject, account id or email; there are no patterns";
     let is_exact = |text: &&str| !text.is_empty() && !text.contains('*') && !text.starts_with('@');
     let entries = one_or_more(settings.need("allow")?)?.into_iter();

@@ -6,6 +6,7 @@ use super::model::{self, Layer};
 use super::names::{Declared, Names, short};
 use super::{BOOKKEEPING, Scope, all, code, hosted, resources};
 use crate::app::field::{Field, Object};
+use crate::app::problem::nearest;
 use crate::app::{
     Callbacks, ContentFilter, Guardrail, GuardrailAction, GuardrailId, GuardrailKind, Matching, Overrides, Policy,
 };
@@ -43,7 +44,10 @@ impl<'a> Guardrails<'a> {
         let (mut fields, mut idle) = (Vec::new(), Vec::new());
         for (guardrail, is_filed) in declared {
             // An export omits `enabled` when it is false. Someone who writes a guardrail by hand means it to apply.
-            let is_enabled = guardrail.peek("enabled").map_or(!is_filed, |on| on.flag() != Some(false));
+            // One with a slip for `enabled` is read, which reports the slip.
+            let has_slip =
+                guardrail.peek_all().any(|one| one.name != "enabled" && nearest(one.name, ["enabled"]).is_some());
+            let is_enabled = guardrail.peek("enabled").map_or(!is_filed || has_slip, |on| on.flag() != Some(false));
             if names(guardrail).is_left_out(overrides) {
                 idle.push(guardrail);
             } else if is_filed && !names(guardrail).answers_to(|name| named.contains(name)) {

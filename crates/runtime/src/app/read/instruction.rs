@@ -59,11 +59,17 @@ fn content(field: Field<'_>) -> Option<Field<'_>> {
     let has_ending = ENDINGS.iter().any(|ending| written.to_ascii_lowercase().ends_with(ending));
     // A sentence in a script without spaces may hold a slash too.
     let has_steps = written.is_ascii() && written.contains(['/', '\\']) && !written.contains('{');
-    let is_path = !written.contains('\n')
+    let first_word = written.split_whitespace().next().unwrap_or_default();
+    let starts_in_folder = first_word.contains(['/', '\\']) && !first_word.contains("://");
+    let is_line = !written.contains('\n');
+    let is_path = is_line
         && (is_word && (has_ending || has_steps)
-            || has_ending && written.starts_with("agents/")
+            || has_ending && starts_in_folder
             || written.contains('.') && field.report.files.is_file(written));
     if !is_path {
+        if is_line && has_ending && !written.contains("://") {
+            field.note("no file has this name, so these words are the instruction");
+        }
         return Some(field);
     }
     let file = field.named_file()?;

@@ -140,6 +140,22 @@ fn files_saved_on_windows_load() {
 }
 
 #[test]
+fn names_are_found_as_windows_and_macos_find_them() {
+    let mut export = Export::new()
+        .edited("app.json", "\"globalInstruction\": \"global_instruction.txt\",", "")
+        .edited(FRONT_DESK, "\"instruction\": \"agents/Front_desk/instruction.txt\",", "")
+        .edited("tools/quote/quote.json", "python_code", "th\u{e9}")
+        .with("agents/Till/notes.json", "{}");
+    let respelt = |path: &str| {
+        path.replace("function/python_code", "function/the\u{301}").to_uppercase().replace("TILL/", "Till/")
+    };
+    export.files = export.files.iter().map(|(path, text)| (respelt(path), text.clone())).collect();
+    check(&export.load(&export.zip(wrapped, |_| {}), &[]).unwrap().app);
+    let Loaded { app, files, .. } = export.load(&export.folder(), &[]).unwrap();
+    assert!(files.iter().any(|file| file == check(&app)) && files.iter().all(|file| file.exists()));
+}
+
+#[test]
 fn zips_load_as_people_make_them() {
     let export = Export::new().edited("tools/quote/quote.json", "python_code", "th\u{e9}");
     let spellings: [fn(&str) -> String; 4] =
@@ -240,6 +256,24 @@ fn each_problem_names_its_own_file_and_line() {
             &format!("{GUARDRAIL}:4"),
             "unclosed group",
         ),
+        ("app.json", "\"name\"", "\"caller\": [], \"name\"", "app.json:2", "did you mean \"callers\"?"),
+        (
+            "app.json",
+            "\"name\"",
+            "callers: [{googleAccessToken: {allow: a, scope: b}}], name",
+            "app.json:2",
+            "\"scope\"",
+        ),
+        ("app.json", "\"name\"", "timeZoneSettings: {timeZone: Europe/Pari}, name", "app.json:2", "no time zone"),
+        ("app.json", "global_instruction.txt", "my/first prompt.txt", "my/first prompt.txt", "cannot be read"),
+        (
+            "environment.json",
+            "\"toolsets\"",
+            "\"App\": {}, \"toolsets\"",
+            "environment.json:2",
+            "did you mean \"app\"?",
+        ),
+        (GUARDRAIL, "enabled", "Enabled", &format!("{GUARDRAIL}:3"), "did you mean \"enabled\"?"),
         ("app.json", "No rivals", "No rival", "app.json:7", "did you mean \"No rivals\"?"),
         ("app.json", "\"rootAgent\": \"Front desk\",", "", "app.json:1", "add \"rootAgent\""),
     ] {
@@ -250,6 +284,13 @@ fn each_problem_names_its_own_file_and_line() {
     let twin = Export::new().with("agents/Twin/other.yml", "displayName: Till").problems();
     assert!(twin.contains("the agent at Shop/agents/Till/Till.yaml:1 is also named"), "{twin}");
     assert!(Export::new().with("agents/Till/Till.json", "{}").problems().contains("holds Till.json and Till.yaml"));
+}
+
+#[test]
+fn slip_is_refused_among_any_number_of_notes() {
+    let remarks: String = (0..300).map(|number| format!("_comment_{number}: a, ")).collect();
+    let export = Export::new().edited("app.json", "\"name\"", &format!("{remarks}Callers: [], name"));
+    assert!(export.problems().ends_with("did you mean \"callers\"?"));
 }
 
 #[test]
@@ -329,6 +370,7 @@ fn only_a_path_is_taken_for_one() {
         let export = Export::new().edited(FRONT_DESK, INSTRUCTION, text);
         let app = export.load(&export.folder(), &[]).unwrap().app;
         assert!(app[app.root_agent].instruction.render(|_| None).unwrap().ends_with(text));
+        assert_eq!(export.notes().contains("no file has this name"), text.ends_with(".md"));
     }
 }
 

@@ -46,6 +46,7 @@ fn file_that_is_not_utf_8_text_is_named_as_such() {
         (&utf_16[..], "UTF-16"),
         (&utf_16[2..], "UTF-16"),
         (b"name: a\ndescription: caf\xe9", "a.yaml:2: this line is not UTF-8"),
+        (b"\x1f\x8b\x08\0", "is not text"),
         (b"PK\x03\x04", "zip"),
         (&vec![b'#'; 9 << 20], "at most 8 MiB"),
     ] {
