@@ -1,5 +1,6 @@
 //! What leaves the store, by age and on request, and the bounds on what may wait.
 
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -68,6 +69,28 @@ async fn deleting_a_session_cancels_its_turns_and_leaves_nothing_of_it() {
 }
 
 #[tokio::test]
+async fn what_is_deleted_or_has_expired_leaves_the_files_too() {
+    let (script, folder) = (Script::<true>::new(), TempDir::new().unwrap());
+    let is_on_disk = |word: &str| {
+        let mut files = ["store.db", "store.db-wal"].into_iter().map(|name| folder.path().join(name));
+        files.any(|file| memchr::memmem::find(&std::fs::read(file).unwrap(), word.as_bytes()).is_some())
+    };
+    let (server, caller) = on_disk(&script, &folder).await;
+    for word in ["unwanted", "outdated"] {
+        caller.send(&format!("remember {word}"), json!({"contextId": word})).await;
+        caller.send(&format!("remember {}", word.repeat(5000)), json!({"contextId": word})).await;
+    }
+    http().delete(format!("{}/sessions/unwanted", caller.url)).send().await.unwrap();
+    eventually(async || !is_on_disk("unwanted")).await;
+    assert!(is_on_disk("outdated"));
+
+    server.stop().await;
+    let store = Store::sqlite(folder.path().join("store.db")).unwrap();
+    let _server = start(script.server().store(store).retain(Duration::from_millis(1))).await;
+    eventually(async || !is_on_disk("outdated")).await;
+}
+
+#[tokio::test]
 async fn a_copy_of_a_sqlite_store_in_use_can_be_served() {
     let (script, folder, backup) = (Script::<true>::new(), TempDir::new().unwrap(), TempDir::new().unwrap());
     let (_server, caller) = on_disk(&script, &folder).await;
@@ -75,11 +98,17 @@ async fn a_copy_of_a_sqlite_store_in_use_can_be_served() {
     let running = caller.begin("hold recall", json!({"contextId": "c"})).await;
     let file = rusqlite::Connection::open(folder.path().join("store.db")).unwrap();
     file.execute("VACUUM INTO ?1", [backup.path().join("store.db").to_str()]).unwrap();
+    std::fs::set_permissions(backup.path().join("store.db"), PermissionsExt::from_mode(0o644)).unwrap();
 
     let script = Script::<true>::new();
     script.release();
     let (_server, caller) = on_disk(&script, &backup).await;
     assert_eq!(output(&caller.wait(&running, "COMPLETED").await), r#""remember""#);
+    for folder in [&folder, &backup] {
+        let modes =
+            folder.path().read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().permissions().mode());
+        assert_eq!(Vec::from_iter(modes.map(|mode| mode & 0o777)), [0o600; 4]);
+    }
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ mod open;
 mod read;
 mod remove;
 mod survey;
+mod wal;
 mod write;
 
 use std::fs::File;
@@ -16,6 +17,7 @@ use nuncio_a2a::{ContextId, TaskId};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OpenFlags};
 
+use self::wal::Wal;
 use super::{Answer, Backend, Depth, Expired, Filter, Name, Page, Scope, StoreError, Stored, Usage, Write};
 
 pub(super) struct Sqlite(Arc<Connections>);
@@ -26,7 +28,7 @@ struct Connections {
     id: String,
     epoch: i64,
     readers: Mutex<Vec<Connection>>,
-    writer: Mutex<Connection>,
+    writer: Mutex<(Connection, Wal)>,
     _lock: File,
 }
 
@@ -55,11 +57,17 @@ impl Connections {
     }
 
     fn write<T>(&self, write: impl FnOnce(&Connection, i64) -> rusqlite::Result<T>) -> Result<T, StoreError> {
-        let mut connection = self.writer.lock();
+        let (connection, wal) = &mut *self.writer.lock();
         let transaction = connection.transaction()?;
         let value = write(&transaction, self.epoch)?;
         transaction.commit()?;
+        wal.tend(connection);
         Ok(value)
+    }
+
+    /// Has the rows that were just removed erased from the files too.
+    fn erase_soon(&self) {
+        self.writer.lock().1.holds_removed = true;
     }
 }
 
@@ -67,7 +75,7 @@ impl Sqlite {
     pub(super) fn open(path: &Path) -> Result<Self, StoreError> {
         let open::Opened { connection, id, epoch, lock } = open::open(path)?;
         let path = connection.path().map_or_else(|| path.into(), PathBuf::from);
-        let (readers, writer) = (Mutex::default(), Mutex::new(connection));
+        let (readers, writer) = (Mutex::default(), Mutex::new((connection, Wal::of(&path))));
         Ok(Self(Arc::new(Connections { path, id, epoch, readers, writer, _lock: lock })))
     }
 
@@ -142,7 +150,11 @@ impl Backend for Sqlite {
         let app = app.clone();
         self.off_thread(move |store| {
             let (finished, expired) = Expired::sort(store.read(|db| remove::expired(db, &app, before))?);
-            store.write(|db, _| remove::tasks(db, &finished, true)).map(|()| expired)
+            if !finished.is_empty() {
+                store.write(|db, _| remove::tasks(db, &finished, true))?;
+                store.erase_soon();
+            }
+            Ok(expired)
         })
     }
 
@@ -153,7 +165,13 @@ impl Backend for Sqlite {
         spares_leased: bool,
     ) -> Answer<'a, Option<usize>> {
         let (scope, context_id) = (scope.clone(), context_id.clone());
-        self.off_thread(move |store| store.write(|db, _| remove::context(db, &scope, &context_id, spares_leased)))
+        self.off_thread(move |store| {
+            let removed = store.write(|db, _| remove::context(db, &scope, &context_id, spares_leased))?;
+            if removed.is_some_and(|tasks| tasks > 0) {
+                store.erase_soon();
+            }
+            Ok(removed)
+        })
     }
 
     fn drop_events(&self, finished_before: i64) -> Answer<'_, ()> {

@@ -28,6 +28,10 @@ pub(super) fn open(path: &Path) -> Result<Opened, StoreError> {
         TryLockError::Error(error) => cannot_open(path, error),
     })?;
     let (mut connection, version) = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    #[cfg(unix)]
+    if let Err(error) = make_private(path) {
+        tracing::warn!("other users may be able to read {}, whose mode cannot be changed: {error}", path.display());
+    }
     let (id, epoch) = prepare(&mut connection, version).map_err(|error| cannot_open(path, error))?;
     Ok(Opened { connection, id, epoch, lock })
 }
@@ -75,6 +79,18 @@ fn create_files(path: &Path) -> io::Result<File> {
     private.open(path.canonicalize()?.with_added_extension("lock"))
 }
 
+/// A store that was restored from a backup, or made empty by hand, has the mode that its maker gave it.
+#[cfg(unix)]
+fn make_private(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    let store = path.canonicalize()?;
+    let files = ["", "-wal", "-shm"].map(|ending| super::wal::beside(&store, ending));
+    let is_shared =
+        |file: &&std::path::PathBuf| file.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 != 0);
+    files.iter().filter(is_shared).try_for_each(|file| fs::set_permissions(file, PermissionsExt::from_mode(0o600)))
+}
+
 fn identify(connection: &Connection) -> rusqlite::Result<(i64, i64, i64)> {
     connection.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
@@ -87,7 +103,7 @@ fn identify(connection: &Connection) -> rusqlite::Result<(i64, i64, i64)> {
 fn prepare(connection: &mut Connection, version: i64) -> rusqlite::Result<(String, i64)> {
     // `FULL` syncs the log at every commit; macOS needs `fullfsync` for that to reach the disk.
     connection.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
          PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;",
     )?;
     connection.set_prepared_statement_cache_capacity(32);
