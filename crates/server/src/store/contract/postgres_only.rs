@@ -9,6 +9,8 @@ use futures_util::FutureExt;
 use futures_util::future::join_all;
 use nuncio_a2a::{TaskId, TaskState};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
 
 use self::database::{Database, empty_schema, sql};
 use super::{commit, first, ids, next, ours, turn};
@@ -95,6 +97,32 @@ async fn a_group_whose_reply_was_lost_is_stored_once() {
     drop(attempt);
     assert_eq!(store.commit(group).await.unwrap(), [true]);
     assert_eq!(ids(&*store, Filter::default()).await.1, 2);
+}
+
+#[tokio::test]
+async fn a_pooler_that_drops_notifications_is_refused() {
+    let url = empty_schema();
+    let database = url.split(['@', '/']).nth(3).unwrap().to_owned();
+    let pooler = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let through = format!("{}&sslmode=disable", url.replace(&database, &pooler.local_addr().unwrap().to_string()));
+    tokio::spawn(async move {
+        while let Ok((client, _)) = pooler.accept().await {
+            let (mut requests, mut client) = client.into_split();
+            let (mut replies, mut server) = TcpStream::connect(&database).await.unwrap().into_split();
+            tokio::spawn(async move { tokio::io::copy(&mut requests, &mut server).await });
+            tokio::spawn(async move {
+                while let (Ok(kind), Ok(length)) = (replies.read_u8().await, replies.read_u32().await) {
+                    let mut body = vec![0; length as usize - 4];
+                    replies.read_exact(&mut body).await.unwrap();
+                    if kind != b'A' {
+                        client.write_all(&[&[kind][..], &length.to_be_bytes(), &body].concat()).await.unwrap();
+                    }
+                }
+            });
+        }
+    });
+    assert!(refusal(&through).await.contains("session mode"));
+    assert_eq!(Store::usage_in_postgres(&through).await.unwrap(), []);
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 
 mod address;
 mod open;
+mod pooler;
 mod read;
 mod replica;
 mod survey;
@@ -87,7 +88,9 @@ impl Drop for Borrowed {
 
 impl Postgres {
     pub(super) async fn open(url: &str) -> Result<Self, StoreError> {
-        let open::Reached { address, pool, mut client } = open::reach(url).await?;
+        let address = open::address(url)?;
+        open::check_pooler(&address).await?;
+        let (pool, mut client) = open::reach(&address).await?;
         let id = open::migrate(&mut client, &address.label()).await?;
         Ok(Self { id, pool, replica: Replica::new(address), groups: Mutex::default(), unsure: Mutex::default() })
     }
@@ -115,7 +118,8 @@ impl Postgres {
 }
 
 pub(super) async fn usage_in(url: &str) -> Result<Vec<Usage>, StoreError> {
-    let open::Reached { address, client, .. } = open::reach(url).await?;
+    let address = open::address(url)?;
+    let (_pool, client) = open::reach(&address).await?;
     match open::format(&**client, &address.label()).await? {
         0 => Ok(Vec::new()),
         _ => read::usage(&client).await,

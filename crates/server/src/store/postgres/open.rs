@@ -6,7 +6,7 @@ use deadpool_postgres::{Hook, HookError, Manager, Object, Pool};
 use tokio_postgres::GenericClient;
 
 use super::address::Address;
-use super::describe;
+use super::{describe, pooler};
 use crate::StoreError;
 
 /// Each step raises the format version by one. A released step never changes.
@@ -24,31 +24,43 @@ pub(super) const SETTINGS: &str = "
     SET lock_timeout = '5s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';";
 
-pub(super) struct Reached {
-    pub(super) address: Address,
-    pub(super) pool: Pool,
-    pub(super) client: Object,
+pub(super) fn address(url: &str) -> Result<Address, StoreError> {
+    let address = Address::read(url, |name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+    address.map_err(|cause| StoreError::Open { path: "on PostgreSQL".into(), cause })
 }
 
-pub(super) async fn reach(url: &str) -> Result<Reached, StoreError> {
-    let address = Address::read(url, |name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-    let address = address.map_err(|cause| StoreError::Open { path: "on PostgreSQL".into(), cause })?;
+async fn first_contact<T>(address: &Address, work: impl Future<Output = Result<T, String>>) -> Result<T, StoreError> {
+    let outcome = tokio::time::timeout(FIRST_CONTACT, work).await.unwrap_or_else(|_| Err("it does not answer".into()));
+    outcome.map_err(|cause| StoreError::Open { path: address.label().into(), cause })
+}
+
+pub(super) async fn check_pooler(address: &Address) -> Result<(), StoreError> {
+    let deaf =
+        "LISTEN hears nothing there, as through a pooler in transaction mode; connect directly, or in session mode";
+    let check = async {
+        let is_heard = pooler::passes_news(address).await.map_err(|error| describe(&error))?;
+        if is_heard { Ok(()) } else { Err(deaf.into()) }
+    };
+    first_contact(address, check).await
+}
+
+/// A pool, and its first connection.
+pub(super) async fn reach(address: &Address) -> Result<(Pool, Object), StoreError> {
     let set_up = Hook::async_fn(|client, _| {
         Box::pin(async { client.batch_execute(SETTINGS).await.map_err(HookError::Backend) })
     });
     let pool = Pool::builder(Manager::new(address.config.clone(), address.tls.clone()));
     let pool = pool.max_size(CONNECTIONS).post_create(set_up).build().expect("a pool without time-outs can be built");
     let connect = async {
-        let client = tokio::time::timeout(FIRST_CONTACT, pool.get()).await.map_err(|_| "it does not answer")?;
-        let client = client.map_err(|error| describe(&error))?;
+        let client = pool.get().await.map_err(|error| describe(&error))?;
         let row = client.query_one("SELECT current_setting('server_version_num')::int / 10000", &[]).await;
         match row.map_err(|error| describe(&error))?.get::<_, i32>(0) {
             old @ ..OLDEST_SERVER => Err(format!("it is PostgreSQL {old}, and Nuncio needs {OLDEST_SERVER} or later")),
             _ => Ok(client),
         }
     };
-    let client = connect.await.map_err(|cause| StoreError::Open { path: address.label().into(), cause })?;
-    Ok(Reached { address, pool, client })
+    let client = first_contact(address, connect).await?;
+    Ok((pool, client))
 }
 
 /// The format version, which is 0 where there are no tables yet.
