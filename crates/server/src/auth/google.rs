@@ -21,7 +21,12 @@ pub(super) const ISSUER: &str = "https://accounts.google.com";
 /// Nothing else is shown to Google, since it may be someone's key or another issuer's token.
 const PREFIX: &[u8] = b"ya29.";
 
+/// Every site at which a user signs in with Google gets a token that names the user, but not one with this scope.
+const CLOUD_SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
+
 /// Callers who bring a Google access token. An account is the same caller here as with its ID token.
+///
+/// A user's token, unlike a service account's, must have the scope `cloud-platform`.
 pub struct GoogleAccessTokens {
     http: Http,
     token_info: Url,
@@ -37,6 +42,8 @@ pub struct GoogleAccessTokens {
 struct TokenInfo {
     expires_in: String,
     azp: Option<String>,
+    #[serde(default)]
+    scope: String,
     #[serde(flatten)]
     holder: Holder,
 }
@@ -81,11 +88,18 @@ impl GoogleAccessTokens {
         Err(Refusal::Unavailable)
     }
 
-    fn judge(&self, token: &[u8], TokenInfo { expires_in, azp, mut holder }: TokenInfo) -> Verdict {
+    fn judge(&self, token: &[u8], TokenInfo { expires_in, azp, scope, mut holder }: TokenInfo) -> Verdict {
         let life = expires_in.parse().ok().filter(|seconds| *seconds > 0).map(Duration::from_secs);
         let life = life.ok_or_else(|| Refusal::Invalid("the token has expired".into()))?;
         // A service account's id is in `azp`. For a user that names the OAuth client, which many users share.
-        holder.sub = holder.sub.or(azp.filter(|id| id.bytes().all(|byte| byte.is_ascii_digit())));
+        if azp.as_ref().is_some_and(|id| !id.bytes().all(|byte| byte.is_ascii_digit())) {
+            if !scope.split(' ').any(|scope| scope == CLOUD_SCOPE) {
+                let refusal = Refusal::Invalid(format!("a user's token needs the scope {CLOUD_SCOPE}"));
+                return self.verdicts.keep(token, Err(refusal), life);
+            }
+        } else {
+            holder.sub = holder.sub.or(azp);
+        }
         self.verdicts.keep(token, holder.admit(ISSUER, &self.allow), life)
     }
 }

@@ -9,7 +9,7 @@ use nuncio_server::{Authenticator, GoogleAccessTokens, Oidc, Running, Server, St
 use serde_json::{Value, json};
 
 use crate::issuer::{self, Key};
-use crate::support::{Caller, Script, http, start};
+use crate::support::{Caller, Script, http, merged, start};
 
 fn outbound() -> Http {
     Http::new(Limits::default()).unwrap()
@@ -102,11 +102,16 @@ async fn a_google_account_is_one_caller_by_either_kind_of_token() {
     let ((google, url), key) = (issuer::start().await, Key::new("one"));
     google.lock().keys = vec![key.public()];
     let client = "7.apps.googleusercontent.com";
+    let of_user = |fields| {
+        let scope = "openid https://www.googleapis.com/auth/cloud-platform";
+        merged(json!({"azp": client, "scope": scope, "email": "bot@p.example", "email_verified": "true"}), fields)
+    };
     google.lock().access_tokens.extend([
         ("ya29.service", json!({"azp": "1042", "aud": "1042"})),
-        ("ya29.user", json!({"azp": client, "sub": "9", "email": "bot@p.example", "email_verified": "true"})),
-        ("ya29.unverified", json!({"azp": client, "sub": "8", "email": "bot@p.example", "email_verified": "false"})),
-        ("ya29.nameless", json!({"azp": client})),
+        ("ya29.user", of_user(json!({"sub": "9"}))),
+        ("ya29.sign-in", of_user(json!({"sub": "9", "scope": "openid email"}))),
+        ("ya29.unverified", of_user(json!({"sub": "8", "email_verified": "false"}))),
+        ("ya29.nameless", of_user(json!({}))),
         ("ya29.spent", json!({"azp": "1042", "expires_in": "0"})),
     ]);
     let allow = vec!["1042".into(), "bot@p.example".into(), client.into()];
@@ -124,8 +129,9 @@ async fn a_google_account_is_one_caller_by_either_kind_of_token() {
     assert_eq!(google.lock().tokens_shown, ["ya29.service"]);
 
     assert_eq!(caller.holding("ya29.user").error("GetTask", json!({"id": task["id"]})).await.0, -32001);
-    for (token, expected) in [("ya29.unverified", 403), ("ya29.nameless", 401), ("ya29.spent", 401), ("ya29.x", 401)] {
-        assert_eq!(status(&caller, token).await, expected, "{token}");
+    assert_eq!(status(&caller, "ya29.unverified").await, 403);
+    for token in ["ya29.sign-in", "ya29.nameless", "ya29.spent", "ya29.x"] {
+        assert_eq!(status(&caller, token).await, 401, "{token}");
     }
     google.lock().is_down = true;
     assert_eq!([status(&caller, "ya29.user").await, status(&caller, "ya29.new").await], [200, 503]);
