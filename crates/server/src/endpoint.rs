@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream};
-use http::HeaderMap;
+use http::request::Parts;
 use nuncio_a2a::wire::{Call, Dialect};
 use nuncio_a2a::{
     AgentCard, Encoded, Error, Event, Json, ListTasks, Request, Response, SendMessage, Task, TaskId, TaskPage,
@@ -33,7 +33,7 @@ pub trait Endpoint: Send + Sync + 'static {
 pub struct Line {
     pub(crate) front: Arc<Front>,
     pub(crate) pass: Pass,
-    pub(crate) headers: HeaderMap,
+    pub(crate) head: Parts,
 }
 
 impl Line {
@@ -81,7 +81,7 @@ impl Line {
     }
 
     async fn reply(&self, request: Request) -> Result<Reply, Error> {
-        let envelope = Envelope { pass: &self.pass, dialect: Dialect::Rest1, headers: &self.headers, host: None };
+        let envelope = Envelope { pass: &self.pass, dialect: Dialect::Rest1, head: &self.head, host: None };
         Ok(self.front.service.call(&envelope, Call { request, tenant: None, chosen_task_id: None }).await?.reply)
     }
 

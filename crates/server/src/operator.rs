@@ -5,7 +5,6 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
-use http::HeaderMap;
 use nuncio_a2a::{Error, Request, TaskId, TaskState};
 
 use crate::front::Front;
@@ -41,7 +40,7 @@ impl Operator {
     /// A line to an app, as the caller `operator`, whose tasks no other caller sees.
     pub fn line(&self, app: &str) -> Result<Line, Error> {
         let pass = self.front.service.gate.admit_operator(app)?;
-        Ok(Line { front: self.front.clone(), pass, headers: HeaderMap::new() })
+        Ok(Line { front: self.front.clone(), pass, head: http::Request::new(()).into_parts().0 })
     }
 
     /// Whether the operator has to show a key. If not, any program on the server's machine counts as the operator.

@@ -183,12 +183,13 @@ impl Server {
         let apps = host(self.apps, &site)?;
 
         let store = self.store.map_or_else(|| Store::sqlite(Store::DEFAULT_PATH), Ok)?;
+        let has_several_apps = apps.len() > 1;
         let agents = apps.iter().map(|(id, slot)| (id.clone(), slot.clone() as _)).collect();
         let engine = Engine::start(store.0, agents, Pusher::new(self.allowed_webhooks), limits, self.retain).await;
         let (stopping, workers) = (engine.stopping.clone(), engine.workers.clone());
         let (closing, listening) =
             (engine.closing.clone(), Listening { drained: Some(stopping.clone()), ..self.listening });
-        let quotas = Arc::new(Quotas::new(limits));
+        let quotas = Arc::new(Quotas::new(limits, has_several_apps));
         workers.spawn(stopping.clone().run_until_cancelled_owned(quotas.clone().forget_quiet_callers()));
         if let Some(tls) = listening.tls.clone() {
             workers.spawn(stopping.clone().run_until_cancelled_owned(tls.follow_files()));

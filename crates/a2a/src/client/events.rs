@@ -13,7 +13,7 @@ use super::call::Opened;
 use super::patience::Patience;
 use super::transport::{Frame, Frames};
 use super::{Client, ClientError, Failure};
-use crate::{ArtifactUpdate, Event, Request, StatusUpdate, Task, TaskId, TaskState, TaskStatus};
+use crate::{ArtifactUpdate, ErrorKind, Event, Request, StatusUpdate, Task, TaskId, TaskState, TaskStatus};
 
 /// How long to wait for the end of a stream that has said everything, so that its connection can be used again.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
@@ -115,7 +115,10 @@ impl Follower {
         let Some(connection) = &mut self.connection else { return Box::pin(self.reconnect()).await };
         match connection.frames.next().await {
             Some(Ok(frame)) => return self.take(frame).await,
-            Some(Err(error)) if !error.is_transient() => return Err(error),
+            // A credential may lapse in mid-stream, and the next request gets a fresh one.
+            Some(Err(error)) if !error.is_transient() && error.kind() != Some(ErrorKind::Unauthenticated) => {
+                return Err(error);
+            }
             Some(Err(error)) => tracing::debug!("the stream of a remote task broke: {error}"),
             None => self.done = connection.may_close,
         }

@@ -24,6 +24,9 @@ pub trait Authenticator: Send + Sync + 'static {
     fn schemes(&self) -> Vec<(String, SecurityScheme)>;
 
     /// Who the request is from. It is asked for every request, so it should remember what is slow to find out.
+    ///
+    /// It is asked again, at most once a second, while the request's stream has events. A refusal ends the stream:
+    /// [`Refusal::Invalid`] and [`Refusal::Unavailable`] 5 minutes after the last good answer, and any other at once.
     fn authenticate<'a>(&'a self, request: &'a Parts) -> BoxFuture<'a, Result<Caller, Refusal>>;
 }
 

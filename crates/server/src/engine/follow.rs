@@ -53,6 +53,10 @@ impl Follower {
         Some(item)
     }
 
+    pub(crate) fn end(&mut self) {
+        self.ended = true;
+    }
+
     fn move_to(&mut self, next: Arc<Live>) -> Result<(), Error> {
         next.lock().followers += 1;
         std::mem::replace(&mut self.live, next).lock().followers -= 1;

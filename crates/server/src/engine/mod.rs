@@ -22,7 +22,6 @@ mod upkeep;
 mod writer;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -46,6 +45,7 @@ use self::writer::Writer;
 use crate::Limits;
 use crate::agent::AnyAgent;
 use crate::push::Pusher;
+use crate::service::Capacity;
 use crate::store::{Backend, Depth, Holder, Scope, Stored};
 
 pub(crate) struct Engine {
@@ -55,10 +55,12 @@ pub(crate) struct Engine {
     writer: Writer,
     locks: Locks,
     clock: Clock,
-    pub(crate) limits: Limits,
+    limits: Limits,
     replica: Option<Replica>,
-    /// How many tasks are being run, or wait for their turn.
-    running: AtomicUsize,
+    /// The tasks that are being run, or wait for their turn.
+    running: Arc<Capacity>,
+    /// The hooks that have a worker.
+    pub(crate) webhooks: Arc<Capacity>,
     /// Tasks whose leases may be this server's although nothing here works on them.
     strays: Mutex<Vec<(Scope, TaskId)>>,
     pub(crate) pusher: Pusher,
@@ -78,7 +80,9 @@ impl Engine {
         limits: Limits,
         retain: Duration,
     ) -> Arc<Self> {
-        let (live, writer, locks, clock, running, strays, workers) = Default::default();
+        let (live, writer, locks, clock, strays, workers) = Default::default();
+        let running = Capacity::new(limits.running_tasks, "running tasks", agents.len() > 1);
+        let webhooks = Capacity::new(limits.webhooks, "webhooks", agents.len() > 1);
         let (replica, stopping) = (store.cluster().map(|_| Replica::new()), CancellationToken::new());
         let closing = stopping.child_token();
         let engine = Arc::new(Self {
@@ -91,6 +95,7 @@ impl Engine {
             limits,
             replica,
             running,
+            webhooks,
             strays,
             pusher,
             closing,
@@ -115,14 +120,6 @@ impl Engine {
 
     fn is_healthy(&self) -> bool {
         self.writer.is_healthy() && !self.replica.as_ref().is_some_and(Replica::is_away)
-    }
-
-    fn check_room_to_run(&self) -> Result<(), Error> {
-        let limit = self.limits.running_tasks;
-        if self.running.load(Ordering::Relaxed) < limit {
-            return Ok(());
-        }
-        Err(Error::new(ErrorKind::Unavailable, format!("The server already runs {limit} tasks; try again shortly")))
     }
 
     /// `length` counts the one that is being dealt with.

@@ -3,7 +3,6 @@
 use std::panic::AssertUnwindSafe;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use futures_util::FutureExt;
 use futures_util::future::{Either, select};
@@ -49,9 +48,8 @@ impl Live {
             // An agent that answers at once needs no task of the runtime's, and may still answer with a bare message.
             let mut work = Box::pin(self.clone().drive(start));
             if work.as_mut().now_or_never().is_none() {
-                let engine = self.engine.clone();
-                engine.running.fetch_add(1, Ordering::Relaxed);
-                self.engine.workers.spawn(work.map(move |()| engine.running.fetch_sub(1, Ordering::Relaxed)));
+                let running = self.engine.running.count(&self.scope);
+                self.engine.workers.spawn(work.map(move |()| drop(running)));
             }
         }
         let mut state = self.lock();

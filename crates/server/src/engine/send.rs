@@ -100,7 +100,7 @@ impl Engine {
                 }
             }
             self.check_queue(ahead.len(), "turns already wait in this context")?;
-            self.check_room_to_run()?;
+            self.running.check_room(scope)?;
             if let Some((replaces, name)) = newest_turn {
                 claims.name(name, Vec::new(), replaces);
             }
@@ -125,7 +125,7 @@ impl Engine {
         answers: Option<u64>,
     ) -> Result<Option<Snapshot>, Error> {
         if answers.is_some() {
-            self.check_room_to_run()?;
+            self.running.check_room(&live.scope)?;
         }
         let (message, input) = (submission.request.message.clone(), submission.input.clone());
         let hook = submission.hook.clone().map(|hook| hook.of_task(&live.id));

@@ -72,7 +72,7 @@ async fn call(front: &Front, head: &Parts, mut body: Incoming) -> Result<Respons
     call.tenant = call.tenant.or_else(named_tenant);
 
     let pass = &gate.settle(entered, call.tenant.as_deref(), head).await?.carrying(load);
-    let envelope = Envelope { pass, dialect: method.dialect(), headers: &head.headers, host: host(head) };
+    let envelope = Envelope { pass, dialect: method.dialect(), head, host: host(head) };
     let Answer { reply, extensions, .. } = front.service.call(&envelope, call).await?;
     let mut response = Response::new(match reply {
         Reply::Once(response) => {

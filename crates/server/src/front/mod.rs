@@ -78,8 +78,7 @@ impl Front {
                 return self.card(&head, app);
             }
             if let Some(endpoint) = pass.hosted().app.endpoints.iter().find(|endpoint| endpoint.serves(path)) {
-                let line =
-                    Line { front: self.clone(), pass: pass.clone().carrying(load), headers: head.headers.clone() };
+                let line = Line { front: self.clone(), pass: pass.clone().carrying(load), head: head.clone() };
                 return endpoint.handle(Request::from_parts(head, body), line).await.map(Body::chunks);
             }
         }
@@ -97,7 +96,7 @@ impl Front {
         let answer = async {
             let call = call?;
             let pass = &self.service.gate.settle(entered, call.tenant.as_deref(), &head).await?.carrying(load);
-            let envelope = Envelope { pass, dialect: responder.dialect(), headers: &head.headers, host: host(&head) };
+            let envelope = Envelope { pass, dialect: responder.dialect(), head: &head, host: host(&head) };
             let is_cx_send = is_cx && cx::is_blocking_send(&call.request);
             let mut answer = self.service.call(&envelope, call).await?;
             if is_cx_send {

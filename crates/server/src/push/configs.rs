@@ -1,7 +1,6 @@
 //! Setting, reading and removing a task's push configs.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use nuncio_a2a::wire::Dialect;
 use nuncio_a2a::{Error, ErrorKind, ListPushConfigs, PushConfig, PushConfigPage, TaskId, new_id};
@@ -15,11 +14,14 @@ use crate::service::checks;
 use crate::store::Scope;
 
 const MAX_HOOKS: usize = 32;
+/// A config stays in memory while its webhook is down, and few servers take a longer request head.
+const MAX_SIZE: usize = 16 << 10;
 
 impl Engine {
     /// Checks a caller's config. `field` is where it stands in the request.
     pub(crate) fn check_hook(
         &self,
+        scope: &Scope,
         config: PushConfig,
         dialect: Dialect,
         alias: Option<TaskId>,
@@ -30,10 +32,11 @@ impl Engine {
         self.pusher.guard.check(&config.url).map_err(|problem| Error::invalid(format!("{field}url"), problem))?;
         headers(&config)
             .map_err(|part| Error::invalid(format!("{field}{part}"), "cannot be sent in an HTTP header"))?;
-        if self.pusher.workers.load(Relaxed) >= self.limits.webhooks {
-            let problem = format!("The server already serves {} webhooks; try again shortly", self.limits.webhooks);
-            return Err(Error::new(ErrorKind::Unavailable, problem));
+        if serde_json::to_vec(&config).map_err(Error::internal)?.len() > MAX_SIZE {
+            let problem = format!("with its token and credentials, is longer than {} KiB", MAX_SIZE >> 10);
+            return Err(Error::invalid(format!("{field}url"), problem));
         }
+        self.webhooks.check_room(scope)?;
         Ok(Hook { config, dialect, alias, cursor: 0, failures: 0 })
     }
 }

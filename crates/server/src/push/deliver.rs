@@ -1,7 +1,6 @@
 //! Posting a task's events to its webhooks: in order, at least once, and never in the task's way.
 
 use std::pin::pin;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -28,8 +27,6 @@ const MAX_JOINED: usize = 1 << 20;
 pub(crate) struct Pusher {
     pub(super) guard: Guard,
     pub(crate) recent: Recent,
-    /// How many hooks have a worker.
-    pub(super) workers: AtomicUsize,
     /// Made on first use, since loading the system's certificates would slow every start.
     /// The second shows the client certificate, and is for the hosts that the operator lists.
     clients: [OnceLock<Result<reqwest::Client, String>>; 2],
@@ -43,8 +40,8 @@ enum Failure {
 
 impl Pusher {
     pub(crate) fn new(allowed: Vec<AllowedWebhook>) -> Self {
-        let (recent, workers, clients) = Default::default();
-        Self { guard: Guard(allowed.into()), recent, workers, clients }
+        let (recent, clients) = Default::default();
+        Self { guard: Guard(allowed.into()), recent, clients }
     }
 
     async fn post(&self, hook: &Hook, event: &Event) -> Result<(), Failure> {
@@ -100,11 +97,10 @@ impl Live {
             if state.delivering.insert(id.clone()) {
                 state.followers += 1;
                 self.flush(state);
-                let live = self.clone();
-                self.engine.pusher.workers.fetch_add(1, Relaxed);
+                let (live, served) = (self.clone(), self.engine.webhooks.count(&self.scope));
                 self.engine.spawn_until_stopped(async move {
                     live.while_ours(pin!(live.work_for(id))).await;
-                    live.engine.pusher.workers.fetch_sub(1, Relaxed);
+                    drop(served);
                 });
             }
         }

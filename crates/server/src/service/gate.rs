@@ -7,6 +7,7 @@ use http::request::Parts;
 use nuncio_a2a::{Error, ErrorKind};
 
 use super::quotas::Quotas;
+use super::standing::Standing;
 use super::{Hosted, Slot, local};
 use crate::auth::{Caller, identify};
 use crate::store::Scope;
@@ -115,6 +116,13 @@ impl Gate {
     /// A card is public, unless its app is for the server's own machine.
     pub(crate) fn admit_to_card(&self, hosted: &Hosted, head: &Parts) -> Result<(), Error> {
         if self.is_open_to_all || hosted.app.has_callers() { Ok(()) } else { local::check(head) }
+    }
+
+    /// What keeps a stream open, unless its caller needed no credential.
+    pub(super) fn standing(&self, pass: &Pass, head: &Parts) -> Option<Box<Standing>> {
+        let (slot, caller) = (self.apps.get(&pass.scope.app)?, &pass.scope.caller);
+        let has_credential = ![ANYONE, Caller::OPERATOR].contains(&&**caller);
+        has_credential.then(|| Box::new(Standing::new(slot.clone(), Caller(caller.clone()), head)))
     }
 
     /// Whether the pass is held by all the world, who cannot be told apart.

@@ -1,5 +1,6 @@
 //! The protocol's operations, between the fronts, which know the bindings, and the engine, which knows the tasks.
 
+mod capacity;
 mod cards;
 pub(crate) mod checks;
 mod gate;
@@ -8,20 +9,23 @@ pub(crate) mod local;
 mod memory;
 mod modes;
 mod quotas;
+mod standing;
 
 use std::sync::Arc;
 
 use futures_util::{Stream, stream};
-use http::HeaderMap;
+use http::request::Parts;
 use nuncio_a2a::wire::{Call, Dialect};
 use nuncio_a2a::{Encoded, Error, ErrorKind, Event, Request, Response, SendMessage, Task, TaskId};
 
+pub(crate) use self::capacity::{Capacity, Share};
 pub(crate) use self::cards::{Address, Site, is_loopback};
 pub(crate) use self::gate::{Gate, Pass};
 pub(crate) use self::hosted::{Hosted, Slot};
-pub(crate) use self::memory::{Memory, Share};
+pub(crate) use self::memory::Memory;
 use self::quotas::OpenStream;
 pub(crate) use self::quotas::Quotas;
+use self::standing::Standing;
 use crate::engine::record::Input;
 use crate::engine::{Engine, Follower, Item, Sent, Submission};
 use crate::rename::Rename;
@@ -35,7 +39,7 @@ pub(crate) struct Service {
 pub(crate) struct Envelope<'a> {
     pub(crate) pass: &'a Pass,
     pub(crate) dialect: Dialect,
-    pub(crate) headers: &'a HeaderMap,
+    pub(crate) head: &'a Parts,
     /// The `Host` that the caller used.
     pub(crate) host: Option<&'a str>,
 }
@@ -57,6 +61,7 @@ pub(crate) enum Reply {
 pub(crate) struct Events {
     follower: Follower,
     _open: OpenStream,
+    standing: Option<Box<Standing>>,
     view: View,
 }
 
@@ -96,7 +101,13 @@ impl View {
 impl Events {
     pub(crate) fn into_stream(self) -> impl Stream<Item = Result<Item, Error>> + Send + 'static {
         stream::unfold(self, |mut events| async move {
-            let item = events.follower.next().await?.and_then(|item| events.view.item(item));
+            let mut item = events.follower.next().await?.and_then(|item| events.view.item(item));
+            if let Some(standing) = events.standing.as_mut().filter(|standing| standing.is_due())
+                && let Err(refusal) = Box::pin(standing.check()).await
+            {
+                events.follower.end();
+                item = Err(refusal);
+            }
             Some((item, events))
         })
     }
@@ -112,7 +123,7 @@ impl Service {
 
     async fn answer(&self, envelope: &Envelope<'_>, call: Call) -> Result<Answer, Error> {
         let (hosted, scope) = (envelope.pass.hosted(), envelope.pass.scope());
-        let extensions = checks::allowed(&hosted.cards.card, &call.request, envelope.headers)?;
+        let extensions = checks::allowed(&hosted.cards.card, &call.request, &envelope.head.headers)?;
         let (mut request, mut alias) = (call.request, call.chosen_task_id);
         let again = task_named(&mut request).is_some().then(|| request.clone());
         let mut reply = self.perform(envelope, request, alias.clone(), &extensions).await;
@@ -150,12 +161,14 @@ impl Service {
                 view.history_length = send.configuration.history_length;
                 let _open = self.gate.quotas.open_stream(scope)?;
                 let follower = self.send(envelope, send, &view, extensions, true).await?.follow().await?;
-                return Ok(Reply::Stream(Events { follower, _open, view }));
+                let standing = self.gate.standing(envelope.pass, envelope.head);
+                return Ok(Reply::Stream(Events { follower, _open, standing, view }));
             }
             Request::Subscribe(id) => {
                 let _open = self.gate.quotas.open_stream(scope)?;
-                let follower = engine.subscribe(scope, &id, checks::last_event_id(envelope.headers)?).await?;
-                return Ok(Reply::Stream(Events { follower, _open, view }));
+                let follower = engine.subscribe(scope, &id, checks::last_event_id(&envelope.head.headers)?).await?;
+                let standing = self.gate.standing(envelope.pass, envelope.head);
+                return Ok(Reply::Stream(Events { follower, _open, standing, view }));
             }
             Request::Get(get) => {
                 view.history_length = get.history_length;
@@ -170,7 +183,7 @@ impl Service {
             Request::Cancel(id) => view.task(engine.cancel(scope, &id).await?)?,
             Request::SetPush(config) => {
                 let task = config.task_id.clone().ok_or_else(|| Error::invalid("taskId", "is missing"))?;
-                let hook = engine.check_hook(config, envelope.dialect, view.alias.clone(), "")?;
+                let hook = engine.check_hook(scope, config, envelope.dialect, view.alias.clone(), "")?;
                 Response::PushConfig(engine.set_hook(scope, &task, hook).await?.renamed(view.alias.as_ref()))
             }
             Request::GetPush(task, id) => {
@@ -199,19 +212,20 @@ impl Service {
         modes::check(&hosted.cards, &request)?;
         let hook = request.configuration.push.as_deref().cloned().map(|config| {
             let field = "configuration.taskPushNotificationConfig.";
-            self.engine.check_hook(config, envelope.dialect, view.alias.clone(), field)
+            self.engine.check_hook(scope, config, envelope.dialect, view.alias.clone(), field)
         });
-        let header = |name: &&str| Some((name.to_string(), envelope.headers.get(*name)?.to_str().ok()?.to_owned()));
+        let header =
+            |name: &&str| Some((name.to_string(), envelope.head.headers.get(*name)?.to_str().ok()?.to_owned()));
         let input = Input {
             output_modes: request.configuration.accepted_output_modes.clone(),
             extensions: extensions.to_vec(),
             headers: hosted.app.agent.headers().iter().filter_map(header).collect(),
-            _memory: self.gate.quotas.hold_message(envelope.pass.load)?,
+            _memory: self.gate.quotas.hold_message(scope, envelope.pass.load)?,
             ..Input::default()
         };
         let alias = view.alias.clone().filter(|_| request.message.task_id.is_none());
         alias.iter().try_for_each(|alias| checks::id("id", alias))?;
-        let (hook, idempotency_key) = (hook.transpose()?, checks::idempotency_key(envelope.headers)?);
+        let (hook, idempotency_key) = (hook.transpose()?, checks::idempotency_key(&envelope.head.headers)?);
         self.engine.send(scope, Submission { request, input, hook, idempotency_key, alias, wants_opening }).await
     }
 }

@@ -10,7 +10,7 @@ use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use nuncio_a2a::{Error, ErrorKind};
 use parking_lot::Mutex;
 
-use super::{Memory, Share};
+use super::{Capacity, Share};
 use crate::Limits;
 use crate::store::Scope;
 
@@ -21,7 +21,7 @@ pub(crate) struct Quotas {
     limits: Limits,
     requests: DefaultKeyedRateLimiter<Scope>,
     streams: Mutex<Streams>,
-    messages: Arc<Memory>,
+    messages: Arc<Capacity>,
 }
 
 #[derive(Default)]
@@ -34,18 +34,19 @@ struct Streams {
 pub(crate) struct OpenStream(Arc<Quotas>, Scope);
 
 impl Quotas {
-    pub(crate) fn new(limits: Limits) -> Self {
+    pub(crate) fn new(limits: Limits, has_several_apps: bool) -> Self {
         // The limiter counts in nanoseconds.
         let rate = NonZeroU32::new(limits.requests_per_second.min(1_000_000_000)).unwrap_or(NonZeroU32::MIN);
         let requests = RateLimiter::keyed(Quota::per_second(rate));
-        Self { limits, requests, streams: Mutex::default(), messages: Memory::new(limits) }
+        let messages = Capacity::new(limits.body_memory.max(limits.body_size), "large requests", has_several_apps);
+        Self { limits, requests, streams: Mutex::default(), messages }
     }
 
-    pub(super) fn hold_message(&self, size: usize) -> Result<Option<Arc<Share>>, Error> {
+    pub(super) fn hold_message(&self, scope: &Scope, size: usize) -> Result<Option<Arc<Share>>, Error> {
         if size <= LARGE_MESSAGE {
             return Ok(None);
         }
-        let mut share = self.messages.share();
+        let mut share = self.messages.share(Some(scope));
         share.grow_to(size).map(|()| Some(share.into()))
     }
 

@@ -91,6 +91,30 @@ async fn a_large_message_counts_for_as_long_as_its_task_runs() {
 }
 
 #[tokio::test]
+async fn no_caller_can_take_all_running_tasks_webhooks_or_memory() {
+    let down = Webhook::start(500).await;
+    let at_once = |text, fields| merged(message(text, fields), json!({"configuration": {"returnImmediately": true}}));
+    let pushed = json!({"configuration": {"taskPushNotificationConfig": {"url": down.url}}});
+    let cases: [(fn(&mut Limits), _); 3] = [
+        (|limits| limits.running_tasks = 8, at_once("hold", json!({}))),
+        (|limits| limits.webhooks = 8, merged(message("x", json!({})), pushed)),
+        (
+            |limits| (limits.body_size, limits.body_memory) = (200_000, 850_000),
+            at_once("hold", json!({"metadata": {"padding": "x".repeat(100_000)}})),
+        ),
+    ];
+    for (limit, send) in cases {
+        let (_server, ann, bob) = limited(limit).await;
+        for (caller, share) in [(&ann, 4), (&bob, 2)] {
+            for _ in 0..share {
+                caller.result("SendMessage", send.clone()).await;
+            }
+            assert_eq!(passing(&caller.post("SendMessage", send.clone()).await), Some(429));
+        }
+    }
+}
+
+#[tokio::test]
 async fn webhooks_that_are_down_cannot_fill_the_memory() {
     let ((_server, ann, _), down) = (limited(|limits| limits.webhooks = 1).await, Webhook::start(500).await);
     let pushed = |id: &str| {
@@ -98,6 +122,9 @@ async fn webhooks_that_are_down_cannot_fill_the_memory() {
         merged(message("x", json!({})), json!({"configuration": {"taskPushNotificationConfig": config}}))
     };
     assert!(ann.error("SendMessage", pushed(&"i".repeat(513))).await.1.contains("longer than 512 bytes"));
+    let mut long = pushed("hook");
+    long["configuration"]["taskPushNotificationConfig"]["token"] = "t".repeat(20_000).into();
+    assert!(ann.error("SendMessage", long).await.1.contains("longer than 16 KiB"));
     let first = ann.result("SendMessage", pushed("hook")).await;
     assert_eq!(passing(&ann.post("SendMessage", pushed("hook")).await), Some(503));
     assert_eq!(state(&ann.send("plain", json!({})).await), "COMPLETED");

@@ -8,6 +8,7 @@ mod database;
 #[cfg(feature = "grpc")]
 mod grpc;
 mod issuer;
+mod lapses;
 mod limits;
 mod older;
 mod push;
