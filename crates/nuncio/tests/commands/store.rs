@@ -1,5 +1,11 @@
 //! `--store`.
 
+#[path = "../../../server/tests/server/database.rs"]
+#[expect(dead_code, reason = "the server's own tests use the rest")]
+mod database;
+mod peers;
+mod releases;
+
 use std::path::Path;
 use std::time::Duration;
 
