@@ -21,7 +21,7 @@ use secrecy::ExposeSecret;
 
 use super::courier::Courier;
 use super::failure::{describe, is_unauthorized};
-use super::process::Process;
+use super::process::{Launcher, Process};
 use crate::child::{EnvSource, Program};
 
 pub(super) struct Target {
@@ -35,8 +35,7 @@ pub(super) struct Target {
 }
 
 pub(super) enum Place {
-    /// With the most bytes in a line.
-    Program(Program, usize),
+    Program(Arc<Launcher>),
     /// With the credentials in them.
     Address(Courier, HeaderMap),
 }
@@ -114,11 +113,11 @@ impl Target {
         mode: ClientLifecycleMode,
     ) -> Result<Result<Connection, ClientInitializeError>, String> {
         let (service, process) = match &self.place {
-            Place::Program(program, limit) => {
-                self.read_secrets(program).await?;
+            Place::Program(launcher) => {
+                self.read_secrets(&launcher.program).await?;
                 let secrets = self.secrets.lock().clone();
-                let (process, output, input) = Process::start(program, toolset, secrets).await?;
-                let transport = AsyncRwTransport::new_client(output, input).with_max_line_length(*limit);
+                let (process, output, input) = launcher.start(toolset, secrets).await?;
+                let transport = AsyncRwTransport::new_client(output, input).with_max_line_length(launcher.limit);
                 (serve_client_with_lifecycle(listener, transport, mode).await, Some(process))
             }
             Place::Address(courier, headers) => {

@@ -24,9 +24,9 @@ use self::address::Address;
 use self::dial::{Place, Target};
 use self::link::Link;
 use self::pool::{Pool, Visit};
+use self::process::Launcher;
 use super::{Attempt, Context, Failure, Functions, Need, Toolset, masked};
 use crate::app::{Mcp, McpTransport};
-use crate::child::Program;
 use crate::telemetry::carry_trace;
 
 pub(super) struct McpTools {
@@ -35,8 +35,7 @@ pub(super) struct McpTools {
 }
 
 enum Server {
-    /// With the most bytes in a line.
-    Program(Program, usize),
+    Program(Arc<Launcher>),
     Address(Box<Address>),
 }
 
@@ -45,11 +44,11 @@ impl McpTools {
         let pool = Pool::new(name, settings);
         let server = match &settings.transport {
             McpTransport::Stdio(program) => {
-                let limit = http.limits().reply_size;
-                let link = link_to_program(&pool, &Visit::default(), program, limit).await;
+                let launcher = Launcher::new(program, http.limits().reply_size);
+                let link = link_to_program(&pool, &Visit::default(), &launcher).await;
                 link.target.read_secrets(program).await?;
                 link.refresh(Need::Prompt);
-                Server::Program(program.clone(), limit)
+                Server::Program(launcher)
             }
             McpTransport::Http(url, access) => {
                 Server::Address(Address::new(url, super::credentials(http, access, url).await?)?.into())
@@ -60,14 +59,14 @@ impl McpTools {
 
     async fn link(&self, visit: &Visit, context: &dyn Context) -> Result<Arc<Link>, String> {
         match &self.server {
-            Server::Program(program, limit) => Ok(link_to_program(&self.pool, visit, program, *limit).await),
+            Server::Program(launcher) => Ok(link_to_program(&self.pool, visit, launcher).await),
             Server::Address(address) => address.link(&self.pool, visit, context).await,
         }
     }
 }
 
-async fn link_to_program(pool: &Pool, visit: &Visit, program: &Program, limit: usize) -> Arc<Link> {
-    let target = || Target::new(Place::Program(program.clone(), limit), Secrets::default(), Instant::now());
+async fn link_to_program(pool: &Pool, visit: &Visit, launcher: &Arc<Launcher>) -> Arc<Link> {
+    let target = || Target::new(Place::Program(launcher.clone()), Secrets::default(), Instant::now());
     pool.link(Vec::new(), visit, target).await
 }
 

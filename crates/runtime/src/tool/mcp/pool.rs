@@ -128,13 +128,14 @@ mod tests {
     use super::*;
     use crate::child::Program;
     use crate::tool::mcp::dial::Place;
+    use crate::tool::mcp::process::Launcher;
 
     #[tokio::test]
     async fn a_new_session_takes_the_place_of_an_idle_one_and_never_of_a_busy_one() {
         let program = Program { name: "never-run".into(), arguments: vec![], env: vec![], folder: "/".into() };
         let transport = McpTransport::Stdio(program.clone());
         let pool = Pool::new("s", &Arc::new(Mcp { transport, overrides: vec![], shared: false, idempotent: false }));
-        let target = || Target::new(Place::Program(program.clone(), 1), Default::default(), Instant::now());
+        let target = || Target::new(Place::Program(Launcher::new(&program, 1)), Default::default(), Instant::now());
         let call =
             |session: usize| pool.find(&Key { identity: vec![], session: Some(session.to_string()) }, true, &target);
         let mut busy = Vec::from_iter((0..MAX_PROCESSES).map(|session| call(session).unwrap()));

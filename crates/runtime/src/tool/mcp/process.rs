@@ -2,14 +2,17 @@
 
 use std::future::ready;
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::{Arc, Weak, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use nuncio_a2a::client::Secrets;
+use parking_lot::Mutex;
 use tokio::io::{self, AsyncRead, DuplexStream};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
-use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -19,26 +22,57 @@ use crate::child::{Child, Program};
 const GRACE: Duration = Duration::from_secs(2);
 const LONGEST_LOG_LINE: usize = 16 << 10;
 
+/// Starts the processes of one program.
+pub(super) struct Launcher {
+    pub(super) program: Program,
+    /// The most bytes in a line.
+    pub(super) limit: usize,
+    exit: Mutex<Weak<Exit>>,
+}
+
+/// Where servers are sent to stop, all at the same time. A runtime that shuts down waits for them.
+type Exit = mpsc::Sender<Server>;
+
 /// Dropping it stops the server, as the specification asks: by closing its input, and only then by signals.
 pub(super) struct Process(AbortOnDropHandle<()>);
 
-impl Process {
+impl Launcher {
+    pub(super) fn new(program: &Program, limit: usize) -> Arc<Self> {
+        Arc::new(Self { program: program.clone(), limit, exit: Mutex::default() })
+    }
+
     /// Gives the process, what it writes, and what it reads.
     pub(super) async fn start(
-        program: &Program,
+        &self,
         toolset: &str,
         secrets: Secrets,
-    ) -> Result<(Self, ChildStdout, DuplexStream), String> {
-        let (child, (input, output, errors)) = program.spawn().await.map_err(|error| error.to_string())?;
+    ) -> Result<(Process, ChildStdout, DuplexStream), String> {
+        let (child, (input, output, errors)) = self.program.spawn().await.map_err(|error| error.to_string())?;
         let _outputs = [output.as_fd(), errors.as_fd()].map(|pipe| pipe.try_clone_to_owned().ok());
         tokio::spawn(log(errors, toolset.to_owned(), secrets));
         // The library gets a stand-in for the input, which must close even when the library's task no longer runs.
         let (ours, theirs) = io::duplex(64 << 10);
-        let attendant = Attendant(Some(Server { child, input: Some(input), _outputs }));
+        let attendant = Attendant { server: Some(Server { child, input: Some(input), _outputs }), exit: self.exit() };
         let task = tokio::spawn(attendant.attend(ours, toolset.to_owned()));
-        Ok((Self(AbortOnDropHandle::new(task)), output, theirs))
+        Ok((Process(AbortOnDropHandle::new(task)), output, theirs))
     }
 
+    /// Only tasks keep it open, so its thread ends when the runtime has dropped those.
+    fn exit(&self) -> Arc<Exit> {
+        let mut known = self.exit.lock();
+        known.upgrade().unwrap_or_else(|| {
+            let (exit, leaving) = mpsc::channel();
+            spawn_blocking(|| {
+                thread::scope(|scope| leaving.into_iter().for_each(|server| _ = scope.spawn(|| drop(server))));
+            });
+            let exit = Arc::new(exit);
+            *known = Arc::downgrade(&exit);
+            exit
+        })
+    }
+}
+
+impl Process {
     pub(super) fn has_ended(&self) -> bool {
         self.0.is_finished()
     }
@@ -59,12 +93,15 @@ impl Drop for Server {
     }
 }
 
-/// Drops its server on a thread that may block. A runtime that is shutting down waits for that, or does it itself.
-struct Attendant(Option<Server>);
+/// Dropping it sends its server to the exit.
+struct Attendant {
+    server: Option<Server>,
+    exit: Arc<Exit>,
+}
 
 impl Attendant {
     async fn attend(mut self, mut requests: DuplexStream, toolset: String) {
-        let Some(Server { child, input: Some(input), .. }) = &mut self.0 else { return };
+        let Some(Server { child, input: Some(input), .. }) = &mut self.server else { return };
         tokio::select! {
             biased;
             status = child.wait() => {
@@ -78,8 +115,9 @@ impl Attendant {
 
 impl Drop for Attendant {
     fn drop(&mut self) {
-        if let (Ok(runtime), server) = (Handle::try_current(), self.0.take()) {
-            runtime.spawn_blocking(|| drop(server));
+        if let Some(server) = self.server.take() {
+            // One that cannot be sent is dropped here.
+            let _ = self.exit.send(server);
         }
     }
 }
