@@ -7,26 +7,43 @@ use std::future::poll_fn;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite, BufWriter, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-/// Enough for a small reply. Every connection holds this much, and a larger write goes straight to the kernel.
-const GATHERED: usize = 2 << 10;
+/// A write that would take the gathered bytes past this goes straight to the kernel.
+const GATHERED: usize = 16 << 10;
 
 #[derive(Clone)]
-pub(super) struct Socket(Arc<Mutex<BufWriter<TcpStream>>>);
+pub(super) struct Socket(Arc<Mutex<Gathering>>);
+
+/// Unlike a `BufWriter`, it has no buffer while it has nothing to write, so an idle stream holds none.
+struct Gathering {
+    stream: TcpStream,
+    unsent: Vec<u8>,
+}
+
+impl Gathering {
+    fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while !self.unsent.is_empty() {
+            let sent = ready!(Pin::new(&mut self.stream).poll_write(cx, &self.unsent))?;
+            self.unsent.drain(..sent);
+        }
+        self.unsent = Vec::new();
+        Poll::Ready(Ok(()))
+    }
+}
 
 impl Socket {
     pub(super) fn new(stream: TcpStream) -> Self {
-        Self(Arc::new(Mutex::new(BufWriter::with_capacity(GATHERED, stream))))
+        Self(Arc::new(Mutex::new(Gathering { stream, unsent: Vec::new() })))
     }
 
     /// Runs a connection on this socket to its end, and flushes each time that it pauses.
     pub(super) async fn drive(&self, mut connection: Pin<&mut impl Future>) {
-        let flush = |cx: &mut Context<'_>| Pin::new(&mut *self.0.lock()).poll_flush(cx);
+        let flush = |cx: &mut Context<'_>| self.0.lock().poll_send(cx);
         let run = poll_fn(|cx| match (connection.as_mut().poll(cx), flush(cx)) {
             (Poll::Ready(_), _) | (_, Poll::Ready(Err(_))) => Poll::Ready(()),
             _ => Poll::Pending,
@@ -37,13 +54,13 @@ impl Socket {
 
 impl AsyncRead for Socket {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.0.lock()).poll_read(cx, buffer)
+        Pin::new(&mut self.0.lock().stream).poll_read(cx, buffer)
     }
 }
 
 impl AsyncWrite for Socket {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut *self.0.lock()).poll_write(cx, bytes)
+        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
 
     fn poll_write_vectored(
@@ -51,7 +68,14 @@ impl AsyncWrite for Socket {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut *self.0.lock()).poll_write_vectored(cx, slices)
+        let (socket, length) = (&mut *self.0.lock(), slices.iter().map(|slice| slice.len()).sum());
+        if socket.unsent.len() + length > GATHERED {
+            ready!(socket.poll_send(cx))?;
+            return Pin::new(&mut socket.stream).poll_write_vectored(cx, slices);
+        }
+        socket.unsent.reserve(length);
+        slices.iter().for_each(|slice| socket.unsent.extend_from_slice(slice));
+        Poll::Ready(Ok(length))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -64,6 +88,8 @@ impl AsyncWrite for Socket {
 
     /// This does flush, so a connection that ends well loses nothing.
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut *self.0.lock()).poll_shutdown(cx)
+        let socket = &mut *self.0.lock();
+        ready!(socket.poll_send(cx))?;
+        Pin::new(&mut socket.stream).poll_shutdown(cx)
     }
 }
