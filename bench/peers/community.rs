@@ -35,6 +35,7 @@ async fn main() -> anyhow::Result<()> {
     let address = echo::address()?;
     let card = AgentCard::new("echo", "1.0.0", AgentInterface::jsonrpc(format!("http://{address}")))
         .with_description("Echoes a message.")
+        .with_input_modes(["text/plain", "application/json", "application/pdf"])
         .with_capabilities(AgentCapabilities::none().with_streaming(true))
         .with_skill(AgentSkill::new("echo", "Echo", "Echoes a message.").with_tags(["echo"]));
     let mut handler = RequestHandlerBuilder::new(Echo).with_agent_card(card);

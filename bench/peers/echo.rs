@@ -5,8 +5,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use anyhow::{Context, Result};
 
 pub const ARTIFACT: &str = "echo";
-/// On this text the task works for ever.
-pub const HOLD: &str = "hold";
+/// On this text the task never ends.
+pub const HOLD: &str = "work 3600";
 pub const CHUNK: &str = "0123456789abcdefghij";
 
 /// The N of a message that reads `stream N`.

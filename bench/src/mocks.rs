@@ -18,8 +18,6 @@ use uuid::Uuid;
 
 use crate::replies::COMPLETED;
 
-/// The model never answers this, and nor do the peers' echo agents.
-pub const HOLD: &str = "hold";
 /// To this the remote agent replies with the question `WHICH`.
 pub const VAGUE: &str = "What is the weather over there?";
 pub const WHICH: &str = "At which station?";
@@ -71,9 +69,6 @@ async fn model(Json(request): Json<Value>) -> Response {
         return (StatusCode::BAD_REQUEST, "no messages").into_response();
     };
     let text = newest["content"].as_str().map_or_else(|| joined_text(&newest["content"]), str::to_owned);
-    if text == HOLD {
-        return std::future::pending().await;
-    }
     let (message, finish) = if newest["role"] == "tool" {
         (json!({"role": "assistant", "content": text}), "stop")
     } else {

@@ -59,9 +59,9 @@ pub const GROUPS: &[Group] = &[
     ] },
     Group { name: "idle", caption: "Streams on which nothing happens", tables: &[&[PerStream]], scenarios: &[
         row("subscribers", "2,000 subscriptions to one working task", Work::Subscribers { streams: 2_000 })
-            .of(DELEGATING).on(ALL_RUST).once(),
+            .on(ALL_RUST).once(),
         row("held-sends", "2,000 streams, each with a working task", Work::HeldSends { streams: 2_000 })
-            .of(DELEGATING).on(ALL_RUST).once(),
+            .on(ALL_RUST).once(),
     ] },
     Group { name: "delegation", caption: "A turn with two model calls and one tool call", tables: &[&[Cpu], LATENCY], scenarios: &[
         turn("turn", "Delegated turn in a fresh session", Work::Turn).on(&[Sqlite, Adk]),

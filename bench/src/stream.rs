@@ -8,9 +8,11 @@ use sse_stream::SseStream;
 
 use crate::calls::{rpc_request, send_params};
 use crate::connection::{Connection, Protocol, in_time};
-use crate::mocks::HOLD;
 use crate::process::Process;
 use crate::replies::{COMPLETED, result};
+
+/// Keeps each echo agent working for longer than a run.
+const HOLD: &str = "work 3600";
 
 pub struct Stream {
     events: SseStream<Incoming>,
@@ -18,7 +20,7 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// Starts a task that works for ever, and gives its id too.
+    /// Starts a task that goes on working, and gives its id too.
     pub async fn hold(server: &Process) -> Result<(Self, String)> {
         Self::open(server, "SendStreamingMessage", &send_params(HOLD, "")).await
     }
