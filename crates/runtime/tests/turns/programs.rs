@@ -29,7 +29,7 @@ async fn the_message_is_input_and_the_environment_is_bare() {
 
     let world = serving("env", json!({"env": {"MODE": "fast", "MY_TOKEN": "env:CARGO_PKG_NAME"}})).await;
     let env = world.say(&large).await.text();
-    assert!(env.contains("MODE=fast\n") && env.contains("MY_TOKEN=nuncio-runtime\n") && env.contains("PATH="), "{env}");
+    assert!(env.contains("MODE=fast\n") && env.contains("MY_TOKEN=[secret]\n") && env.contains("PATH="), "{env}");
     assert!(!env.contains("CARGO_PKG"), "{env}");
 }
 
@@ -211,4 +211,24 @@ async fn a_daemon_that_holds_the_pipes_is_not_waited_for() {
     let script = format!("python3 -S -c \"{daemon}\" & until [ -e up ]; do sleep 0.02; done; echo started");
     let task = serving(&script, json!({"timeout": "60s"})).await.say("x").await;
     assert_eq!((task.state(), &*task.text()), (TaskState::Completed, "started\n"));
+}
+
+#[tokio::test]
+async fn a_programs_own_secret_reaches_no_caller() {
+    for (script, json_lines, shown) in [
+        (r#"printf 'a nuncio-'; sleep 0.1; printf 'runtime nun'"#, false, "a [secret] nun"),
+        (r#"printf '\377 %s' $MY_KEY"#, false, "\u{fffd} [secret]"),
+        (r#"echo '{"text": "nuncio-"}'; echo '{"text": "runtime"}'"#, true, "[secret]"),
+        (r#"printf '{"%s": "%s"}\n' progress $MY_KEY data $MY_KEY question $MY_KEY"#, true, "[secret]"),
+        (r#"printf '{"error": "%s is wrong"}' $MY_KEY"#, true, "[secret] is wrong"),
+        (r#"echo '{"text": "a", "file": {"raw": "bnVuY2lvLXJ1bnRpbWU="}}'"#, true, "a"),
+    ] {
+        let world = serving(script, json!({"jsonLines": json_lines, "env": {"MY_KEY": "env:CARGO_PKG_NAME"}})).await;
+        let (task, events) = (world.say("x").await, world.streamed("x").await);
+        assert_eq!(task.text() + &status_text(&task), shown);
+        assert!(!events.contains("nuncio-") && !events.contains("runtime"), "{events}");
+        for part in task.artifacts.iter().flat_map(|artifact| &artifact.parts) {
+            assert!(!matches!(&part.content, Content::Raw(bytes) if bytes.ends_with(b"runtime")), "{script}");
+        }
+    }
 }

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use crate::app::Agent;
 use crate::model::{self, Content};
 use crate::turn::journal::{CallId, End};
-use crate::turn::past::tokens;
 use crate::turn::results;
 use crate::turn::run::Run;
 
@@ -51,14 +50,10 @@ impl Run<'_> {
         is_answer: bool,
     ) -> Result<Vec<u8>, End> {
         let thread = self.turn().calls[id].owner;
-        let mut own = self.turn().thread(thread).history.clone();
-        own.truncate(own.iter().rposition(|said| matches!(**said, model::Message::User(_))).unwrap_or(0));
-        let earlier = match thread {
-            None => self.past.lock().await.within(agent.prompt_budget.saturating_sub(tokens(&own))).await,
-            Some(_) => Ok(Vec::new()),
-        };
-        let earlier = earlier.map_err(|_| results::error("The session's history could not be read."))?;
-        let history = earlier.iter().chain(&own).filter_map(|message| match &**message {
+        let earlier = self.conversation(thread, agent.prompt_budget).await;
+        let mut earlier = earlier.map_err(|_| results::error("The session's history could not be read."))?;
+        earlier.truncate(earlier.iter().rposition(|said| matches!(**said, model::Message::User(_))).unwrap_or(0));
+        let history = earlier.iter().filter_map(|message| match &**message {
             model::Message::User(content) => Some(Said { role: "user", text: Content::text_of(content) }),
             model::Message::Model(answer) if answer.calls.is_empty() => {
                 Some(Said { role: "agent", text: answer.text.clone() })

@@ -1,6 +1,7 @@
 //! `commandAgent`: a program that is run once for each message. `docs/programs.md` is its author's manual.
 
 mod lines;
+mod masking;
 mod output;
 mod process;
 

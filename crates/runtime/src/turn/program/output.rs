@@ -6,6 +6,7 @@ use nuncio_server::Chunk;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 use super::lines::Line;
+use super::masking::Masking;
 use crate::turn::journal::CallId;
 use crate::turn::run::{REPLY, Run};
 
@@ -17,6 +18,7 @@ pub(super) struct Output<'a> {
     json_lines: bool,
     /// The text is the task's answer, so the caller gets it as it comes.
     streams: bool,
+    pub(super) masking: Masking,
     pub(super) text: String,
     /// Data and files.
     pub(super) attachments: Vec<Part>,
@@ -42,6 +44,7 @@ impl<'a> Output<'a> {
             run,
             json_lines,
             streams: run.answers_caller(call) && !run.holds_text(),
+            masking: Masking::default(),
             text,
             attachments,
             variables,
@@ -57,11 +60,16 @@ impl<'a> Output<'a> {
         let pipe = BufReader::with_capacity(1 << 16, pipe.take(limit as u64 + 1));
         let is_whole =
             if self.json_lines { self.read_lines(pipe, limit).await? } else { self.read_text(pipe, limit).await? };
-        if is_whole { Ok(()) } else { Err(Fault(format!("The program wrote more than {limit} bytes"), String::new())) }
+        if !is_whole {
+            return Err(Fault(format!("The program wrote more than {limit} bytes"), String::new()));
+        }
+        let rest = self.masking.rest();
+        self.add(&rest).await;
+        Ok(())
     }
 
     async fn read_text(&mut self, mut pipe: impl AsyncBufReadExt + Unpin, limit: usize) -> Result<bool, Fault> {
-        let (mut bytes, mut is_text) = (Vec::new(), true);
+        let (mut bytes, mut said, mut is_text) = (Vec::new(), 0, true);
         while let piece @ [_, ..] = pipe.fill_buf().await? {
             let size = piece.len();
             bytes.extend_from_slice(piece);
@@ -70,14 +78,18 @@ impl<'a> Output<'a> {
                 return Ok(false);
             }
             if is_text {
-                let fresh = &bytes[self.text.len()..];
+                let fresh = &bytes[said..];
                 // A read may end inside a character.
                 is_text = str::from_utf8(fresh).err().is_none_or(|error| error.error_len().is_none());
-                self.say(fresh.utf8_chunks().next().map_or("", |chunk| chunk.valid())).await;
+                let text = fresh.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+                said += text.len();
+                self.say(text).await;
             }
         }
-        if self.text.len() < bytes.len() {
-            self.text = String::from_utf8_lossy(&bytes).into_owned();
+        if said < bytes.len() {
+            self.streams = false;
+            self.say(&String::from_utf8_lossy(&bytes[said..])).await;
+            let bytes = self.masking.secrets.mask_bytes(bytes.into());
             self.attachments.push(Part::raw(bytes).with_filename("output").with_media_type("application/octet-stream"));
         }
         Ok(true)
@@ -97,7 +109,9 @@ impl<'a> Output<'a> {
                     return Err(unusable("it is not a JSON object".into()));
                 }
                 check_depth(json, self.run.host.limits.json_depth).map_err(|error| unusable(error.to_string()))?;
-                let line = serde_json::from_slice(json).map_err(|error| unusable(error.to_string()))?;
+                let json = str::from_utf8(json).map_err(|error| unusable(error.to_string()))?;
+                let line = serde_json::from_str(&self.masking.secrets.mask_answer(json));
+                let line = line.map_err(|error| unusable(error.to_string()))?;
                 self.take(line).await.map_err(unusable)?;
             }
             bytes.clear();
@@ -106,21 +120,23 @@ impl<'a> Output<'a> {
     }
 
     async fn take(&mut self, line: Line) -> Result<(), String> {
-        let Line { text, progress, data, file, variables, question, error, closed } = line;
+        let Line { text, progress, data, mut file, variables, question, error, closed } = line;
         let variables = variables.unwrap_or_default();
         for (name, value) in variables.iter() {
             let declared = self.run.host.app.variables.iter().find(|variable| variable.name == name);
             let declared = declared.ok_or_else(|| format!("the app declares no variable {name:?}"))?;
             declared.schema.check(value.as_str()).map_err(|mismatch| format!("the variable {name:?}: {mismatch}"))?;
         }
-        if file.as_ref().is_some_and(|file| !matches!(file.content, Content::Raw(_) | Content::Url(_))) {
-            return Err("a file needs `raw` or `url`".into());
+        match file.as_mut().map(|file| &mut file.content) {
+            Some(Content::Raw(bytes)) => *bytes = self.masking.secrets.mask_bytes(std::mem::take(bytes)),
+            Some(Content::Url(_)) | None => {}
+            Some(_) => return Err("a file needs `raw` or `url`".into()),
         }
         self.variables.merge(&variables);
         self.attachments.extend(data.map(Part::data).into_iter().chain(file));
         let is_said = |text: &String| !text.is_empty();
         self.question = question.filter(is_said).or(self.question.take());
-        self.error = error.filter(is_said).or(self.error.take());
+        self.error = error.filter(is_said).map(|why| self.masking.secrets.mask_error(why)).or(self.error.take());
         self.closed |= closed == Some(true);
         if let Some(note) = progress.filter(is_said) {
             self.run.pass_note(Message::agent(note)).await;
@@ -129,7 +145,12 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    async fn say(&mut self, text: &str) {
+    async fn say(&mut self, piece: &str) {
+        let text = self.masking.pass(piece);
+        self.add(&text).await;
+    }
+
+    async fn add(&mut self, text: &str) {
         if self.streams && !text.is_empty() {
             let chunk = if self.text.is_empty() { Chunk::First } else { Chunk::More };
             self.run.task.emit(Artifact::new(REPLY, vec![Part::text(text)]), chunk).await;

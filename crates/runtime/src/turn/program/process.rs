@@ -7,9 +7,10 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::sync::CancellationToken;
 
+use super::masking::Masking;
 use super::output::{Fault, Output};
 use crate::app::Agent;
-use crate::child::Program;
+use crate::child::{Program, StartError};
 use crate::turn::journal::End;
 use crate::turn::results;
 
@@ -20,7 +21,11 @@ const QUIET: Duration = Duration::from_millis(500);
 
 /// Gives `Ok` if the program exited well, or wrote an error for the caller.
 pub(super) async fn run(agent: &Agent, program: &Program, input: &[u8], output: &mut Output<'_>) -> Result<(), End> {
-    let (mut child, (mut stdin, stdout, stderr)) = program.spawn().await.map_err(|cause| {
+    let start = async {
+        output.masking = Masking::for_program(program).await?;
+        program.spawn().await
+    };
+    let (mut child, (mut stdin, stdout, stderr)) = start.await.map_err(|cause: StartError| {
         tracing::error!(agent = agent.name, %cause, "a program did not start");
         results::error("The program could not be started.")
     })?;
@@ -40,8 +45,8 @@ pub(super) async fn run(agent: &Agent, program: &Program, input: &[u8], output: 
         Err(Fault(what, cause)) => (results::unknown(&what), format!("{what} {cause}")),
     };
     drop(child);
-    let cause = program.redact(cause).await;
-    let stderr = program.redact(String::from_utf8_lossy(&errors).into_owned()).await;
+    let cause = output.masking.secrets.mask_error(cause);
+    let stderr = output.masking.secrets.mask_error(String::from_utf8_lossy(&errors).into_owned());
     let stderr = stderr[stderr.floor_char_boundary(stderr.len().saturating_sub(LOGGED))..].trim();
     tracing::error!(agent = agent.name, cause, stderr, "a program failed");
     Err(end)
