@@ -46,24 +46,19 @@ impl AgentContext {
     }
 
     /// Takes the `is_withheld` variables out of `metadata`, and leaves the rest of its context as it was sent.
-    pub(crate) fn withhold(
-        metadata: &mut Metadata,
-        is_withheld: impl Fn(&str) -> bool,
-    ) -> serde_json::Result<Metadata> {
+    pub(crate) fn withhold(metadata: &mut Metadata, is_withheld: impl Fn(&str) -> bool) -> serde_json::Result<()> {
         let mut read = Self::default();
         read.absorb(metadata)?;
-        let [withheld, kept]: [Metadata; 2] = [true, false].map(|wanted| {
-            let chosen = read.variables.iter().filter(|(name, _)| is_withheld(name) == wanted);
-            chosen.map(|(name, value)| (name, value.clone())).collect()
-        });
-        if let Some(value) = metadata.get(Self::KEY).filter(|_| !withheld.is_empty()) {
+        let kept = read.variables.iter().filter(|(name, _)| !is_withheld(name));
+        let kept: Metadata = kept.map(|(name, value)| (name, value.clone())).collect();
+        if let Some(value) = metadata.get(Self::KEY).filter(|_| kept != read.variables) {
             let text = value.parse::<String>().ok();
             let mut context: Metadata = serde_json::from_str(text.as_deref().unwrap_or(value.as_str()))?;
             context.insert("variables", Json::new(&kept)?);
             let json = Json::new(&context)?;
             metadata.insert(Self::KEY, if text.is_some() { Json::new(json.as_str())? } else { json });
         }
-        Ok(withheld)
+        Ok(())
     }
 
     /// The value to put under [`AgentContext::KEY`]: a string of JSON.
@@ -103,8 +98,7 @@ mod tests {
         let left = json!({"history": [1], "variables": {"n": 9007199254740993u64}});
         for form in [|value: &Value| value.clone(), |value: &Value| Value::String(value.to_string())] {
             let mut metadata = Metadata::from_iter([(AgentContext::KEY, form(&sent))]);
-            let withheld = AgentContext::withhold(&mut metadata, |name| name == "token").unwrap();
-            assert_eq!(withheld, Metadata::from_iter([("token", json!("t"))]));
+            AgentContext::withhold(&mut metadata, |name| name == "token").unwrap();
             assert_eq!(metadata.read(AgentContext::KEY), Some(form(&left)));
         }
     }

@@ -25,6 +25,7 @@ pub enum Callers {
         keys: Vec<Secret>,
     },
     /// Holders of an issuer's signed tokens, Google's among them.
+    #[non_exhaustive]
     Oidc {
         /// The tokens' `iss`.
         issuer: String,
@@ -36,6 +37,7 @@ pub enum Callers {
         allow: Vec<String>,
     },
     /// Holders of Google's access tokens.
+    #[non_exhaustive]
     GoogleAccessToken {
         /// Where Google says whose a token is.
         token_info_url: String,

@@ -1,10 +1,10 @@
 //! From a loaded app to one that a server can serve.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::fmt::Display;
 use std::time::Duration;
 
-use nuncio_a2a::client::{ClientError, Http, Limits};
+use nuncio_a2a::client::{Http, Limits};
 use tokio::sync::watch;
 use url::Url;
 
@@ -12,7 +12,7 @@ use crate::app::{AgentKind, App, ToolKind};
 use crate::card;
 use crate::inspect::Inspector;
 use crate::mcp_server::McpServer;
-use crate::model::{self, Connector};
+use crate::model::Connector;
 use crate::python::Python;
 use crate::remote::RemoteAgent;
 use crate::secret::Secret;
@@ -22,17 +22,7 @@ use crate::tool::Toolbox;
 use crate::transcriber::Transcriber;
 use crate::turn::{Hooks, Host, Parts};
 
-/// Runs apps. They share its connections and its Google credentials.
-///
-/// ```no_run
-/// use nuncio_runtime::{Runtime, app};
-///
-/// # async fn serve() -> Result<(), Box<dyn std::error::Error>> {
-/// let loaded = app::load("app.yaml".as_ref(), &Default::default())?;
-/// let app = Runtime::new()?.host(loaded.app).await?;
-/// nuncio_server::Server::new(app).start("127.0.0.1:8080").await?.until_interrupted().await?;
-/// # Ok(()) }
-/// ```
+/// Runs apps. They share its connections and its Google credentials. The [crate's page](crate) has an example.
 pub struct Runtime {
     http: Http,
     models: Connector,
@@ -41,79 +31,25 @@ pub struct Runtime {
     allows_fakes: bool,
 }
 
-/// Why an app cannot be run.
+/// Why an app cannot be run: a key, a secret or a program is missing, say. It names the part of the app at fault.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum HostError {
-    /// The system's certificates or proxy settings cannot be read.
-    #[error(transparent)]
-    Http(ClientError),
-    /// The transcription server's key is unusable.
-    #[error("transcription: {0}")]
-    Transcriber(String),
-    /// Python is missing, or cannot load some of the app's code.
-    #[error("app {app:?}: {cause}")]
-    Python {
-        /// The app.
-        app: String,
-        /// Each problem, with its file and line.
-        cause: String,
-    },
-    /// A guardrail's pattern or model is unusable.
-    #[error("app {app:?}, guardrail {guardrail:?}: {cause}")]
-    Guardrail {
-        /// The app.
-        app: String,
-        /// The guardrail.
-        guardrail: String,
-        /// What is wrong.
-        cause: String,
-    },
-    /// A caller's key is unusable.
-    #[error("app {app:?}, callers: {cause}")]
-    Callers {
-        /// The app.
-        app: String,
-        /// What is wrong.
-        cause: String,
-    },
-    /// A model lacks its key, project or address.
-    #[error("app {app:?}, agent {agent:?}: {cause}")]
-    Model {
-        /// The app.
-        app: String,
-        /// The agent whose model it is.
-        agent: String,
-        /// What is missing.
-        cause: model::Error,
-    },
-    /// A program, or one of its secrets, is missing.
-    #[error("app {app:?}, agent {agent:?}: {cause}")]
-    Program {
-        /// The app.
-        app: String,
-        /// The agent that runs it.
-        agent: String,
-        /// What is missing.
-        cause: crate::child::StartError,
-    },
-    /// A remote agent's card, address or secret header is unusable.
-    #[error("app {app:?}, tool {tool:?}: {cause}")]
-    Tool {
-        /// The app.
-        app: String,
-        /// The tool.
-        tool: String,
-        /// What is wrong.
-        cause: String,
-    },
+#[error("{0}")]
+pub struct HostError(String);
+
+impl HostError {
+    fn of_part(app: &App, kind: &str, name: &str, cause: impl Display) -> Self {
+        Self(format!("app {:?}, {kind} {name:?}: {cause}", app.name))
+    }
+
+    fn of_code(app: &App, cause: String) -> Self {
+        Self(format!("app {:?}: {cause}", app.name))
+    }
 }
 
 /// Compiles an app's Python and its content filters, and runs nothing of the app's.
 pub async fn check_code(app: &App) -> Result<(), HostError> {
-    Hooks::check(app).map_err(|(guardrail, cause)| HostError::Guardrail { app: app.name.clone(), guardrail, cause })?;
-    let checked = Python::check(app, Limits::default().reply_size).await;
-    checked.map_err(|cause| HostError::Python { app: app.name.clone(), cause })
+    Hooks::check(app).map_err(|(name, cause)| HostError::of_part(app, "guardrail", &name, cause))?;
+    Python::check(app, Limits::default().reply_size).await.map_err(|cause| HostError::of_code(app, cause))
 }
 
 impl Runtime {
@@ -124,7 +60,7 @@ impl Runtime {
 
     /// A runtime that holds remote agents to these limits.
     pub fn with_limits(limits: Limits) -> Result<Self, HostError> {
-        let http = Http::new(limits).map_err(HostError::Http)?;
+        let http = Http::new(limits).map_err(|error| HostError(error.to_string()))?;
         Ok(Self {
             models: Connector::new(http.clone()),
             http,
@@ -154,11 +90,13 @@ impl Runtime {
         model: &str,
         key: Option<Secret>,
     ) -> Result<Self, HostError> {
-        self.transcriber = Transcriber::new(&self.http, base_url, model, key).await.map_err(HostError::Transcriber)?;
+        let transcriber = Transcriber::new(&self.http, base_url, model, key).await;
+        self.transcriber = transcriber.map_err(|cause| HostError(format!("transcription: {cause}")))?;
         Ok(self)
     }
 
     /// What turns speech into text for the apps.
+    #[doc(hidden)]
     pub fn transcriber(&self) -> &Transcriber {
         &self.transcriber
     }
@@ -167,33 +105,33 @@ impl Runtime {
     pub async fn host(&self, app: App) -> Result<nuncio_server::App, HostError> {
         let (name, callers) = (app.name.clone(), app.callers.clone());
         let guarded = crate::callers::guard(self.unguarded(app).await?, callers, &self.http).await;
-        guarded.map_err(|cause| HostError::Callers { app: name, cause })
+        guarded.map_err(|cause| HostError(format!("app {name:?}, callers: {cause}")))
     }
 
     async fn unguarded(&self, app: App) -> Result<nuncio_server::App, HostError> {
         let started = Python::start(&app, self.http.limits().reply_size).await;
-        let python = started.map_err(|cause| HostError::Python { app: app.name.clone(), cause })?;
-        let unusable = |(guardrail, cause)| HostError::Guardrail { app: app.name.clone(), guardrail, cause };
-        let hooks = Hooks::new(&app, &self.models).await.map_err(unusable)?;
-        let mut models = Vec::new();
+        let python = started.map_err(|cause| HostError::of_code(&app, cause))?;
+        let hooks = Hooks::new(&app, &self.models).await;
+        let hooks = hooks.map_err(|(name, cause)| HostError::of_part(&app, "guardrail", &name, cause))?;
+        let (mut models, mut remotes) = (Vec::new(), HashMap::new());
         for agent in &app.agents {
-            let unusable = |cause| HostError::Model { app: app.name.clone(), agent: agent.name.clone(), cause };
-            models.push(self.models.connect(&agent.model).await.map_err(unusable)?);
+            let unusable = |cause: String| HostError::of_part(&app, "agent", &agent.name, cause);
+            models.push(self.models.connect(&agent.model).await.map_err(|error| unusable(error.to_string()))?);
             if let AgentKind::Command(command) = &agent.kind {
-                let unusable = |cause| HostError::Program { app: app.name.clone(), agent: agent.name.clone(), cause };
-                command.program.check().await.map_err(unusable)?;
+                command.program.check().await.map_err(|error| unusable(error.to_string()))?;
+            }
+            if let Some((tool, settings)) = agent.remote() {
+                remotes
+                    .insert(tool.name.clone(), RemoteAgent::new(&self.http, tool, settings).await.map_err(unusable)?);
             }
         }
-        let mut remotes = HashMap::new();
-        for tool in app.tools.iter().chain(app.agents.iter().filter_map(|agent| Some(agent.remote()?.0))) {
+        for tool in &app.tools {
             let ToolKind::RemoteAgent(settings) = &tool.kind else { continue };
-            let unusable = |cause| HostError::Tool { app: app.name.clone(), tool: tool.name.clone(), cause };
-            let remote = RemoteAgent::new(&self.http, tool, settings).map_err(|error| unusable(error.to_string()))?;
-            remote.credentials.check().await.map_err(|error| unusable(error.to_string()))?;
-            remotes.insert(tool.name.clone(), Arc::new(remote));
+            let unusable = |cause| HostError::of_part(&app, "tool", &tool.name, cause);
+            remotes.insert(tool.name.clone(), RemoteAgent::new(&self.http, tool, settings).await.map_err(unusable)?);
         }
-        let unusable = |(tool, cause)| HostError::Tool { app: app.name.clone(), tool, cause };
-        let toolbox = Toolbox::new(&app, &self.http).await.map_err(unusable)?;
+        let toolbox = Toolbox::new(&app, &self.http).await;
+        let toolbox = toolbox.map_err(|(name, cause)| HostError::of_part(&app, "tool", &name, cause))?;
         let (cards, card) = watch::channel(card::of(&app));
         let parts = Parts {
             models,

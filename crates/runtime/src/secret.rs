@@ -41,6 +41,7 @@ pub enum Secret {
 
 /// The value of a [`Secret::Given`].
 #[derive(Clone, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Given(String);
 
 impl fmt::Debug for Given {
@@ -72,6 +73,7 @@ pub enum BadReference {
 /// A secret that could not be read.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read the secret {secret}: {}", error.cause)]
+#[doc(hidden)]
 pub struct Unreadable {
     secret: Secret,
     error: Error,
@@ -79,7 +81,7 @@ pub struct Unreadable {
 
 impl Unreadable {
     /// Whether the service that keeps it is down, so that a later read may well work.
-    pub fn is_transient(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         self.error.is_transient
     }
 }
@@ -110,7 +112,7 @@ impl Secret {
     /// The secret, without the byte order mark or line ending that an editor may have added.
     ///
     /// It is cheap enough for each request. A file is read when it has changed, and Secret Manager once a minute.
-    pub async fn read(&self) -> Result<SecretString, Unreadable> {
+    pub(crate) async fn read(&self) -> Result<SecretString, Unreadable> {
         self.read_after(None).await
     }
 

@@ -18,7 +18,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::model::{self, ModelChoice, Reply};
+use crate::model::{self, ModelChoice, Provider, Reply};
 
 pub(crate) const TRACE_PARENT: &str = "traceparent";
 pub(crate) const TRACE_STATE: &str = "tracestate";
@@ -71,6 +71,15 @@ impl Span {
         };
         let span = Self::start(&Context::current(), SpanKind::Client, &MODEL_CALLS, app, ("model", name));
         span.describe("chat", "gen_ai.request.model");
+        let provider = match model.provider() {
+            Some(Provider::OpenAi) => "openai",
+            Some(Provider::Gemini) => "gcp.gemini",
+            Some(Provider::Vertex) => "gcp.vertex_ai",
+            Some(Provider::Anthropic) => "anthropic",
+            Some(Provider::Ollama) => "ollama",
+            None => "nuncio",
+        };
+        span.context.span().set_attribute(KeyValue::new("gen_ai.provider.name", provider));
         span
     }
 

@@ -5,22 +5,20 @@ use crate::credentials;
 
 /// A failed model call. It never holds a credential, but it quotes the provider: it is for the log, not the caller.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Error {
+pub(crate) struct Error {
     /// What went wrong.
-    pub kind: ErrorKind,
+    pub(crate) kind: ErrorKind,
     /// The provider's HTTP status, if it gave one.
-    pub status: Option<u16>,
+    pub(crate) status: Option<u16>,
     /// The cause, on one line.
-    pub message: String,
+    pub(crate) message: String,
     /// How long the provider asked us to wait.
-    pub retry_after: Option<Duration>,
+    pub(crate) retry_after: Option<Duration>,
 }
 
 /// The ways in which a model call fails.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ErrorKind {
+pub(crate) enum ErrorKind {
     /// A key, project or address is missing or unusable.
     Setup,
     /// The prompt does not fit the model's context window; a shorter one may.
@@ -39,7 +37,7 @@ pub enum ErrorKind {
 
 impl Error {
     /// An error with no HTTP status.
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, status: None, message: message.into(), retry_after: None }
     }
 }

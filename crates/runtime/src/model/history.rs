@@ -10,7 +10,7 @@ use serde_json::Value;
 /// One entry of a conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Message {
+pub(crate) enum Message {
     /// What the user sent.
     User(Vec<Content>),
     /// Words of the runtime, such as a `<state_update>`. Providers get them as user text; `router` passes over them.
@@ -23,12 +23,12 @@ pub enum Message {
 
 impl Message {
     /// A user's message of text alone.
-    pub fn user(text: impl Into<String>) -> Self {
+    pub(crate) fn user(text: impl Into<String>) -> Self {
         Self::User(vec![Content::Text(text.into())])
     }
 
     /// A guess at the tokens that this entry takes in a prompt: one for four bytes of text, and a flat sum for a file.
-    pub fn estimated_tokens(&self) -> usize {
+    pub(crate) fn estimated_tokens(&self) -> usize {
         const FILE_TOKENS: usize = 1500;
         const FRAMING_TOKENS: usize = 4;
         let of_text = |text: &str| FRAMING_TOKENS + text.len() / 4;
@@ -50,7 +50,7 @@ impl Message {
 /// A part of a user's message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Content {
+pub(crate) enum Content {
     /// Text.
     Text(String),
     /// An image or other file, inline. A model that cannot read its type is told its name and type instead.
@@ -67,7 +67,7 @@ pub enum Content {
 
 impl Content {
     /// A file that the user sent. A text file becomes text, which every model reads.
-    pub fn file(name: Option<&str>, media_type: &str, bytes: &[u8]) -> Self {
+    pub(crate) fn file(name: Option<&str>, media_type: &str, bytes: &[u8]) -> Self {
         let name = name.unwrap_or("unnamed");
         let media_type = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
         let textual =
@@ -82,28 +82,28 @@ impl Content {
 /// What a model wrote in one step.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Answer {
+pub(crate) struct Answer {
     /// Its words for the user, never its thoughts.
     #[serde(skip_serializing_if = "String::is_empty")]
-    pub text: String,
+    pub(crate) text: String,
     /// The tools that it wants run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub calls: Vec<ToolCall>,
+    pub(crate) calls: Vec<ToolCall>,
     /// What the provider needs to see again.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub replay: Option<Replay>,
+    pub(crate) replay: Option<Replay>,
 }
 
 /// A model's request to run a tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ToolCall {
+pub(crate) struct ToolCall {
     /// Never empty, and unique in the history that the model was given.
-    pub id: String,
+    pub(crate) id: String,
     /// The tool, which may be one that was never offered.
-    pub name: String,
+    pub(crate) name: String,
     /// As the model wrote them: meant to be a JSON object, but possibly cut off or not JSON at all.
     #[serde(rename = "args")]
-    pub arguments: String,
+    pub(crate) arguments: String,
 }
 
 const MINTED_ID_PREFIX: &str = "call_n_";
@@ -118,23 +118,23 @@ impl ToolCall {
     }
 
     /// The result of this call, from JSON text.
-    pub fn result(&self, json: impl Into<String>) -> ToolResult {
+    pub(crate) fn result(&self, json: impl Into<String>) -> ToolResult {
         ToolResult { id: self.id.clone(), json: json.into() }
     }
 }
 
 /// What a tool call gave.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ToolResult {
+pub(crate) struct ToolResult {
     /// The id of the call.
-    pub id: String,
+    pub(crate) id: String,
     /// JSON text. It reaches the model as it is, so no number is rounded.
-    pub json: String,
+    pub(crate) json: String,
 }
 
 /// Signed or hidden thinking, which goes back to the model that wrote it and to no other.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Replay {
+pub(crate) struct Replay {
     pub(super) model: String,
     pub(super) thoughts: Vec<Thought>,
 }

@@ -13,36 +13,36 @@ use nuncio_a2a::AgentSkill;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use choice::{BadModelName, ModelChoice, ModelSettings, Provider, ThinkingLevel};
-pub use error::{Error, ErrorKind};
-pub use history::{Answer, Content, Message, Replay, ToolCall, ToolResult};
-pub use hosted::Connector;
-pub use router::Router;
+pub(crate) use choice::{ModelChoice, ModelSettings, Provider, ThinkingLevel};
+pub(crate) use error::{Error, ErrorKind};
+pub(crate) use history::{Answer, Content, Message, Replay, ToolCall, ToolResult};
+pub(crate) use hosted::Connector;
+pub(crate) use router::Router;
 pub(crate) use router::rank_skills;
 
 /// The one argument of a remote agent's function.
-pub const TASK_ARGUMENT: &str = "task";
+pub(crate) const TASK_ARGUMENT: &str = "task";
 
 /// Something that writes the next step of a conversation.
-pub trait Model: Send + Sync {
+pub(crate) trait Model: Send + Sync {
     /// Yields any number of [`Event::Text`], then one [`Event::Done`] or one error. Dropping the stream ends the call.
     fn generate<'a>(&'a self, request: Request<'a>) -> BoxStream<'a, Result<Event, Error>>;
 }
 
 /// What a model is given for one step. All of it is borrowed, so a session's history is never copied to build one.
 #[derive(Debug, Clone, Copy)]
-pub struct Request<'a> {
+pub(crate) struct Request<'a> {
     /// The system prompt, which may be empty.
-    pub instruction: &'a str,
+    pub(crate) instruction: &'a str,
     /// Oldest first. An [`Answer`] with calls must be followed directly by the results of them all.
-    pub history: &'a [&'a Message],
+    pub(crate) history: &'a [&'a Message],
     /// The functions that the model may call.
-    pub tools: &'a [&'a ToolDeclaration],
+    pub(crate) tools: &'a [&'a ToolDeclaration],
 }
 
 /// An item of a model's stream.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Event {
+pub(crate) enum Event {
     /// The next piece of the answer's text. It is never taken back or repeated.
     Text(String),
     /// The whole reply.
@@ -51,27 +51,27 @@ pub enum Event {
 
 /// A finished model step.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Reply {
+pub(crate) struct Reply {
     /// What goes into the history. Its text is all the streamed pieces, joined.
-    pub answer: Answer,
+    pub(crate) answer: Answer,
     /// What the step cost.
-    pub usage: Usage,
+    pub(crate) usage: Usage,
     /// The model stopped at its output limit, not by choice.
-    pub truncated: bool,
+    pub(crate) truncated: bool,
 }
 
 /// Tokens, as the provider counted them; zero where it did not say.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
+pub(crate) struct Usage {
     /// The prompt, cached parts included.
-    pub input: u32,
+    pub(crate) input: u32,
     /// The answer, thinking included.
-    pub output: u32,
+    pub(crate) output: u32,
 }
 
 /// A function that a model may call.
 #[derive(Debug, Clone)]
-pub struct ToolDeclaration {
+pub(crate) struct ToolDeclaration {
     name: String,
     description: String,
     parameters: Value,
@@ -87,12 +87,12 @@ struct RemoteAgent {
 
 impl ToolDeclaration {
     /// A function whose arguments follow `parameters`, the JSON Schema of an object.
-    pub fn function(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
+    pub(crate) fn function(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
         Self { name: name.into(), description: description.into(), parameters, remote: None }
     }
 
     /// A remote agent: a function of one string, [`TASK_ARGUMENT`], described by `summary` and its card's skills.
-    pub fn remote_agent(name: impl Into<String>, summary: &str, skills: &[AgentSkill]) -> Self {
+    pub(crate) fn remote_agent(name: impl Into<String>, summary: &str, skills: &[AgentSkill]) -> Self {
         let mut description = summary.to_owned();
         if !skills.is_empty() {
             description.push_str("\n\nSkills:");
@@ -106,21 +106,28 @@ impl ToolDeclaration {
                 description.push_str(&format!(" Examples: {}", json!(skill.examples)));
             }
         }
-        let task = json!({
-            "type": "string",
-            "description": "The request, with every detail that it needs: the agent does not see this conversation.",
-        });
-        let parameters = json!({"type": "object", "properties": {TASK_ARGUMENT: task}, "required": [TASK_ARGUMENT]});
         let remote = RemoteAgent { summary: summary.to_owned(), skills: skills.to_vec() };
-        Self { remote: Some(remote), ..Self::function(name, description.trim_start(), parameters) }
+        Self {
+            remote: Some(remote),
+            ..Self::function(name, description.trim_start(), request_parameters(TASK_ARGUMENT))
+        }
     }
 
     /// The name that the model calls it by.
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.name
     }
 
     pub(crate) fn description(&self) -> &str {
         &self.description
     }
+}
+
+/// The parameters of a function that asks another agent: one string, under the name `argument`.
+pub(crate) fn request_parameters(argument: &str) -> Value {
+    let request = json!({
+        "type": "string",
+        "description": "The request, with every detail that it needs: the agent does not see this conversation.",
+    });
+    json!({"type": "object", "properties": {argument: request}, "required": [argument]})
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use nuncio_a2a::client::{self, CallOptions, ClientError, Http, Settings};
+use nuncio_a2a::client::{self, CallOptions, Http, Settings};
 use nuncio_a2a::{AgentCard, Client};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
@@ -46,18 +46,21 @@ pub(crate) struct Link {
 }
 
 impl RemoteAgent {
-    pub(crate) fn new(http: &Http, tool: &Tool, settings: &RemoteAgentTool) -> Result<Self, ClientError> {
-        let credentials = Credentials::new(http, &settings.access, None)?;
+    /// Fails if the card, the address or a secret is unusable. It dials no agent.
+    pub(crate) async fn new(http: &Http, tool: &Tool, settings: &RemoteAgentTool) -> Result<Arc<Self>, String> {
+        let credentials = Credentials::new(http, &settings.access, None).map_err(|error| error.to_string())?;
+        credentials.check().await.map_err(|error| error.to_string())?;
         let http = credentials.http();
         let mut client_settings = Settings::default();
         client_settings.endpoint.clone_from(&settings.endpoint);
         client_settings.doubled_base64 = settings.doubled_base64;
         let client = match &settings.card {
-            CardSource::Inline(card) => Client::from_card(http, AgentCard::clone(card), client_settings)?,
-            CardSource::Url(url) => Client::from_address(http, url.as_str(), client_settings)?,
+            CardSource::Inline(card) => Client::from_card(http, AgentCard::clone(card), client_settings),
+            CardSource::Url(url) => Client::from_address(http, url.as_str(), client_settings),
         };
+        let client = client.map_err(|error| error.to_string())?;
         let declaration = Arc::new(ToolDeclaration::remote_agent(&tool.name, &tool.description, &[]));
-        Ok(Self {
+        Ok(Arc::new(Self {
             name: tool.name.clone(),
             settings: settings.clone(),
             reply_size: http.limits().reply_size,
@@ -65,7 +68,7 @@ impl RemoteAgent {
             credentials,
             client,
             known: watch::Sender::new(Known { declaration, card: None, is_looking: false, time: None }),
-        })
+        }))
     }
 
     /// The headers and credentials of a session's calls. The error is fit for a model.

@@ -9,10 +9,9 @@ use serde_json::{Value, json};
 
 use super::input::Options;
 use crate::AgentContext;
-use crate::app::END_SESSION;
 use crate::remote::{Answer, Reply};
 use crate::turn::REPLY;
-use crate::turn::journal::Entry;
+use crate::turn::journal::{Effect, Entry};
 use crate::turn::state::Turn;
 
 #[derive(Serialize)]
@@ -237,7 +236,7 @@ fn attachment(part: &Part) -> serde_json::Result<What> {
 }
 
 fn end_session(turn: &Turn) -> What {
-    let call = turn.calls.iter().rfind(|call| call.request.name == END_SESSION);
+    let call = turn.calls.iter().rfind(|call| call.end().is_some_and(|end| end.effect == Some(Effect::Close)));
     let mut metadata: Metadata =
         call.and_then(|call| serde_json::from_str(&call.request.arguments).ok()).unwrap_or_default();
     if let Some(params) = metadata.remove("params").and_then(|params| params.parse().ok()) {

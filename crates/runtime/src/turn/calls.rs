@@ -1,9 +1,10 @@
 //! Running a tool call, and the tools that live inside the app.
 
+use std::iter::successors;
 use std::ops::Range;
 use std::time::Duration;
 
-use nuncio_a2a::{Metadata, TaskState};
+use nuncio_a2a::{Metadata, Part, TaskState};
 
 use super::journal::{CallId, Effect, End, Entry, Origin};
 use super::results;
@@ -11,7 +12,7 @@ use super::run::{Run, Stop};
 use super::state::{Aside, Phase};
 use super::tools::{AGENT_ARGUMENT, REQUEST_ARGUMENT};
 use crate::app::{AgentId, END_SESSION, TRANSFER_TO_AGENT, Tool, ToolKind};
-use crate::model::ToolCall;
+use crate::model::{ModelChoice, ToolCall};
 use crate::telemetry::Span;
 
 /// The most delegations between a user and an agent.
@@ -19,6 +20,10 @@ const MAX_HOPS: usize = 8;
 
 /// After a restart, a call whose time ran out meanwhile still gets this long to collect a finished result.
 const LAST_LOOK: Duration = Duration::from_secs(2);
+
+/// How often a call that is safe to repeat is made again, after a try whose outcome is unknown.
+pub(super) const IDEMPOTENT_RETRIES: usize = 2;
+pub(super) const BETWEEN_TRIES: Duration = Duration::from_millis(300);
 
 /// How far a call got. `Err` is a result too: one that refuses the call before anything is done.
 pub(super) type Progress = Result<Option<End>, End>;
@@ -30,19 +35,28 @@ impl Run<'_> {
             call if matches!(call.phase, Phase::Done(_) | Phase::Waiting(_)) => return,
             call => call.request.clone(),
         };
-        let (Ok(Some(mut end)) | Err(mut end)) = self.hook_call(id, agent, &request).await else { return };
-        let (was_sent, orphans) = {
-            let turn = self.turn();
-            (turn.calls[id].letter.is_some(), turn.orphans.len())
-        };
+        let (Ok(Some(end)) | Err(end)) = self.hook_call(id, agent, &request).await else { return };
         let is_idempotent = self.host.remotes.get(&request.name).is_some_and(|remote| remote.settings.idempotent);
+        self.finish(id, end, is_idempotent).await;
+    }
+
+    /// Writes a call's end down, and cancels the remote tasks that this leaves open.
+    pub(super) async fn finish(&self, id: CallId, mut end: End, is_idempotent: bool) {
+        let (has_left, orphans) = {
+            let turn = self.turn();
+            (turn.calls[id].letter.is_some() || turn.calls[id].is_hand_over, turn.orphans.len())
+        };
         if is_idempotent && end.effect == Some(Effect::Doubt) {
             end.effect = Some(Effect::Abandon);
         }
         self.record(Entry::Done { call: id, end });
+        // The end of the task, which follows at once, does the rest for the session's own call.
+        if self.answers_caller(id) {
+            return;
+        }
         let orphans = self.turn().orphans.get(orphans..).unwrap_or_default().to_vec();
         // A result that only memory held would turn into an unknown outcome after a crash.
-        if was_sent || !orphans.is_empty() {
+        if has_left || !orphans.is_empty() {
             self.task.commit().await;
         }
         self.release_now(orphans).await;
@@ -99,6 +113,7 @@ impl Run<'_> {
             }
             END_SESSION if is_free || app[agent].can_end_session => {
                 arguments(request)?;
+                self.guard_arguments(request)?;
                 Ok(Some(results::completed().with(Effect::Close)))
             }
             TRANSFER_TO_AGENT if self.turn().calls[id].aside.is_some() => {
@@ -118,7 +133,25 @@ impl Run<'_> {
     /// How many bytes of a call's result its reader gets.
     pub(super) fn room(&self, id: CallId, agent: AgentId) -> usize {
         let is_for_code = matches!(self.turn().calls[id].aside, Some(Aside::ForCode { .. }));
-        if is_for_code { self.host.limits.reply_size } else { self.host.app[agent].result_room() }
+        let is_whole = is_for_code || self.goes_to_caller(id);
+        if is_whole { self.host.limits.reply_size } else { self.host.app[agent].result_room() }
+    }
+
+    /// Whether no model reads a call's result on its way to the caller: as under `router`, or for a named skill.
+    pub(super) fn goes_to_caller(&self, id: CallId) -> bool {
+        let turn = self.turn();
+        successors(Some(&turn.calls[id]), |call| Some(&turn.calls[call.owner?])).all(|call| {
+            let agent = || &self.host.app[self.host.agent_named(turn.thread(call.owner).agent.as_deref())];
+            let is_hinted = call.owner.is_none() && turn.hinted_tool.is_some();
+            call.aside.is_none() && (call.is_hand_over || is_hinted || agent().model.model == ModelChoice::Router)
+        })
+    }
+
+    /// Gives the caller a call's files, as an artifact each.
+    pub(super) async fn attach_all(&self, id: CallId, files: Vec<Part>) {
+        for (index, file) in files.into_iter().enumerate() {
+            self.attach(&format!("file-{id}-{index}"), file).await;
+        }
     }
 
     /// `agentTool`: the agent gets a thread of its own, which starts with the request and nothing else.

@@ -1,7 +1,8 @@
 //! `remoteAgentTool`: what goes to a remote agent, and what its reply means for the turn.
 
 use nuncio_a2a::client::{CallOptions, ClientError, Endpoint, Failure};
-use nuncio_a2a::{ContextId, Message, Metadata, TaskState, new_id};
+use nuncio_a2a::{ContextId, Message, Metadata, Part, TaskState, new_id};
+use nuncio_server::Trigger;
 use serde_json::Value;
 
 use super::calls::Progress;
@@ -12,8 +13,8 @@ use super::state::Phase;
 use super::{HOPS_HEADER, Host, results, variables};
 use crate::app::{AgentKind, Answerer, ContextSource, Tool};
 use crate::inspect::wire::Recorder;
-use crate::model::{ModelChoice, TASK_ARGUMENT, ToolCall};
-use crate::remote::{Link, RemoteAgent, Reply};
+use crate::model::{TASK_ARGUMENT, ToolCall};
+use crate::remote::{Answer, Link, RemoteAgent, Reply};
 
 /// The key, in the metadata of a progress note or a question, of the tool that it came through.
 const SOURCE_KEY: &str = "nuncio_tool";
@@ -34,13 +35,7 @@ impl Run<'_> {
     pub(super) fn explain(&self, call: CallId, link: &Link, error: &ClientError) -> String {
         let cause = link.redact(error.to_string());
         let is_quoted = error.failure() == Failure::Remote && (error.protocol().is_some() || error.status().is_none());
-        // The router repeats an error to the caller as it is.
-        let is_routed = {
-            let turn = self.turn();
-            let agent = self.host.agent_named(turn.thread(turn.calls[call].owner).agent.as_deref());
-            self.host.app[agent].model.model == ModelChoice::Router
-        };
-        if is_quoted || !(is_routed || self.answers_caller(call)) {
+        if is_quoted || !self.goes_to_caller(call) {
             return cause;
         }
         tracing::error!(app = self.host.app.name, task = %self.task.id(), cause, "a message was not relayed");
@@ -77,7 +72,8 @@ impl Run<'_> {
             let found = tokio::time::timeout(tool.timeout, link.client.endpoint()).await;
             let found = found.map_err(|_| results::error("The agent's card did not come in time."))?;
             let endpoint = found.map_err(|error| self.failure(id, &link, &error))?;
-            (letter.endpoint, on_cx_base) = (address(&endpoint), endpoint.is_cx_base());
+            (letter.endpoint, letter.dialect) = (address(&endpoint), Some(endpoint.dialect));
+            on_cx_base = endpoint.is_cx_base();
             letter.lane = if on_cx_base {
                 Some(letter.endpoint.clone())
             } else {
@@ -99,6 +95,8 @@ impl Run<'_> {
         }
         let is_resumed = matches!(phase, Phase::Running);
         if !is_resumed {
+            // A gateway's caller who can cancel needs the remote task's id to be known.
+            letter.polls = remote.settings.long_running.unwrap_or_else(|| relays && self.caller_may_cancel());
             letter.variables = self.turn().session.for_remote(&self.host.app, &remote.settings.input_variables);
             self.record(Entry::Sent { call: id, letter: letter.clone() });
         }
@@ -114,6 +112,11 @@ impl Run<'_> {
             self.record(Entry::Wired { call: id, transcript: recorder.finish() });
         }
         Ok(end)
+    }
+
+    /// Only a caller who has waited since its first message has had no way to learn of the task.
+    fn caller_may_cancel(&self) -> bool {
+        self.task.is_announced() || self.task.trigger() == Trigger::Restart || self.task.message_position() > 0
     }
 
     /// Puts a new call in its conversation, or makes it the answer to a question that the model was given.
@@ -184,9 +187,9 @@ impl Exchange<'_> {
         if state == TaskState::Completed {
             let answer = reply.answer();
             let end = results::answer(state, &answer.text, &answer.data, &answer.files, room);
-            for (index, file) in answer.files.into_iter().enumerate() {
-                run.attach(&format!("file-{call}-{index}"), file).await;
-            }
+            // No model is there to work the data into the text.
+            let data = answer.data.into_iter().filter(|_| !answer.text.is_empty() && run.goes_to_caller(call));
+            run.attach_all(call, answer.files.into_iter().chain(data.map(Part::data)).collect()).await;
             return Some(End { variables: variables(), ..end });
         }
         if state.is_terminal() {
@@ -198,7 +201,7 @@ impl Exchange<'_> {
         let task = run.turn().calls[call].task.clone();
         // Only a person can sign in.
         if let Some(task) = task.filter(|_| remote.settings.questions == Answerer::Model && !sign_in) {
-            let asked = crate::remote::Answer::of(&message);
+            let asked = Answer::of(&message);
             let lifetime = u64::try_from(run.host.question_lifetime.as_millis()).unwrap_or(u64::MAX);
             let parked = Parked { task, mark, expires: self.run.now().saturating_add(lifetime) };
             let end =

@@ -13,8 +13,9 @@ use nuncio_a2a::{
 use sha2::{Digest, Sha256};
 use tokio::time::sleep;
 
+use super::calls::{BETWEEN_TRIES, IDEMPOTENT_RETRIES};
 use super::delegate::{address, labelled};
-use super::journal::{CallId, End, Entry, Letter, RemoteTask};
+use super::journal::{CallId, Effect, End, Entry, Letter, RemoteTask};
 use super::relay::Relay;
 use super::results;
 use super::run::Run;
@@ -23,9 +24,6 @@ use crate::remote::{Link, RemoteAgent, Reply};
 
 /// How long a remote task's id may stay unwritten. A task that ends sooner is spared a commit of its own.
 const UNWRITTEN_FOR: Duration = Duration::from_millis(20);
-
-const BETWEEN_TRIES: Duration = Duration::from_millis(300);
-const IDEMPOTENT_RETRIES: usize = 2;
 
 /// About how many bytes of one exchange's progress notes are passed on, since each is stored.
 const NOTES_ROOM: usize = 1 << 20;
@@ -70,7 +68,13 @@ impl Exchange<'_> {
         let endpoint = if is_underway { patiently(|| client.endpoint()).await } else { client.endpoint().await };
         let endpoint = endpoint.map_err(|error| self.lost(&error))?;
         if address(&endpoint) != self.letter.endpoint {
-            return Err(results::unknown("The agent's address changed while the call was under way"));
+            return Err(match is_resumed {
+                true => results::unknown("The agent's address changed while the call was under way"),
+                false => {
+                    results::error("The agent's address changed, so the message was not sent. Make the request anew.")
+                        .with(Effect::Abandon)
+                }
+            });
         }
         let card = client.card().await.map_err(|error| self.lost(&error))?;
         if is_resumed {
@@ -86,9 +90,7 @@ impl Exchange<'_> {
                 None => return Err(results::unknown("The server restarted during the call")),
             }
         }
-        // A gateway's caller who can cancel needs the remote task's id to be known.
-        let polls = self.remote.settings.long_running.unwrap_or_else(|| self.relays && self.run.task.is_announced());
-        let returns_at_once = polls && !card.capabilities.streaming && !endpoint.is_cx_base();
+        let returns_at_once = self.letter.polls && !card.capabilities.streaming && !endpoint.is_cx_base();
         self.run.task.commit().await;
         let mut retries = if self.remote.settings.idempotent { IDEMPOTENT_RETRIES } else { 0 };
         loop {
@@ -253,9 +255,14 @@ impl Reading<'_> {
         self.reply.context_id().into_iter().for_each(|id| self.exchange.keep_context(id));
         let is_new = |task: &&Task| !task.state().is_terminal() && self.exchange.task_id().as_ref() != Some(&task.id);
         let Some(task) = self.reply.task().filter(is_new) else { return false };
-        let (tool, endpoint, context) =
-            (remote.name.clone(), letter.endpoint.clone(), self.reply.context_id().cloned());
-        run.record(Entry::Attached { call, task: RemoteTask { tool, endpoint, id: task.id.clone(), context } });
+        let task = RemoteTask {
+            tool: remote.name.clone(),
+            endpoint: letter.endpoint.clone(),
+            dialect: letter.dialect,
+            id: task.id.clone(),
+            context: self.reply.context_id().cloned(),
+        };
+        run.record(Entry::Attached { call, task });
         true
     }
 

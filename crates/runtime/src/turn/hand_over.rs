@@ -69,7 +69,7 @@ impl Run<'_> {
             call => call.request.clone(),
         };
         let span = Span::tool_call(&self.host.app.name, &self.host.app[agent].name);
-        let (Ok(Some(mut end)) | Err(mut end)) = span.around(self.pass_to(id, agent, &request)).await else {
+        let (Ok(Some(end)) | Err(end)) = span.around(self.pass_to(id, agent, &request)).await else {
             return span.end_tool_call(None);
         };
         let has_failed = end.last_word().map_or(end.is_error(), |word| word.state != TaskState::Completed);
@@ -78,17 +78,7 @@ impl Run<'_> {
             AgentKind::Command(command) => command.idempotent,
             _ => self.host.app[agent].remote().is_some_and(|(_, settings)| settings.idempotent),
         };
-        if is_idempotent && end.effect == Some(Effect::Doubt) {
-            end.effect = Some(Effect::Abandon);
-        }
-        let known = self.turn().orphans.len();
-        self.record(Entry::Done { call: id, end });
-        // The end of the task, which follows at once, does both for the session's own call.
-        if !self.answers_caller(id) {
-            let orphans = self.turn().orphans.get(known..).unwrap_or_default().to_vec();
-            self.task.commit().await;
-            self.release_now(orphans).await;
-        }
+        self.finish(id, end, is_idempotent).await;
     }
 
     async fn pass_to(&self, id: CallId, agent: AgentId, request: &ToolCall) -> Progress {
@@ -98,7 +88,7 @@ impl Run<'_> {
             let caller = turn.calls[id].owner.and_then(|consulting| turn.calls[consulting].owner);
             self.host.agent_named(turn.thread(caller).agent.as_deref())
         };
-        let room = app[reader].result_room();
+        let room = self.room(id, reader);
         match &app[agent].kind {
             AgentKind::Remote(remote) if remote.tool.name == request.name => {
                 self.delegate(id, &remote.tool, request, room).await

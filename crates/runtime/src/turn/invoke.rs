@@ -1,13 +1,11 @@
 //! Calling a [`Toolset`](crate::tool::Toolset)'s function: on disk first, and at most once unless it is idempotent.
 
-use std::time::Duration;
-
 use nuncio_a2a::client::Secrets;
 use nuncio_a2a::{Json, TaskState};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use super::calls::arguments;
+use super::calls::{BETWEEN_TRIES, IDEMPOTENT_RETRIES, arguments};
 use super::journal::{CallId, Effect, End, Entry};
 use super::results;
 use super::run::Run;
@@ -16,9 +14,6 @@ use crate::app::{AgentId, ContextValue};
 use crate::credentials::{Credentials, Pass};
 use crate::model::ToolCall;
 use crate::tool::{Context, Failure, Offer, Output};
-
-const IDEMPOTENT_RETRIES: usize = 2;
-const BETWEEN_TRIES: Duration = Duration::from_millis(300);
 
 impl Run<'_> {
     /// `None` if none of the agent's toolsets, or with no agent the app's, has the function.
@@ -91,9 +86,7 @@ impl Run<'_> {
 
     async fn accept(&self, id: CallId, output: Output, room: usize) -> End {
         let end = results::answer(TaskState::Completed, &output.text, &output.data, &output.files, room);
-        for (index, file) in output.files.into_iter().enumerate() {
-            self.attach(&format!("file-{id}-{index}"), file).await;
-        }
+        self.attach_all(id, output.files).await;
         End { variables: output.variables, ..end }
     }
 }

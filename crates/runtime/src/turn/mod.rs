@@ -175,7 +175,7 @@ impl Agent for Host {
     }
 
     async fn admit(&self, request: &SendMessage, session: &Session) -> Result<(), Error> {
-        self.variables_from(&request.metadata, &request.message)?;
+        self.guard_variables(&self.variables_from(&request.metadata, &request.message)?.0)?;
         self.check_hint(&request.message)?;
         if request.metadata.read(FAKES_KEY) == Some(true) && !self.allows_fakes && !session.caller().is_operator() {
             let rule = "Tool fakes are for an app without callers, on a server for its own machine only";

@@ -139,12 +139,14 @@ impl Run<'_> {
             };
             if let Some(ClientResponse { response, .. }) = responses.into_iter().find(|response| response.id == call.id)
             {
+                response.iter().try_for_each(|response| self.guard_client_result(response))?;
                 return Ok(Some(client_result(function, response, room)));
             }
         } else {
             let args = Json::new(&arguments(call)?).expect("arguments have a JSON form");
             let refuse = |mismatch| results::error(&format!("The arguments do not fit the function: {mismatch}."));
             function.parameters.check(args.as_str()).map_err(refuse)?;
+            self.guard_arguments(call)?;
         }
         self.record(Entry::Waits { call: id, need: Need::Result });
         Ok(None)

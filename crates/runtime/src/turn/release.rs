@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::future::join_all;
-use nuncio_a2a::client::ClientError;
-use nuncio_a2a::{ErrorKind, TaskState};
+use nuncio_a2a::client::{ClientError, Settings};
+use nuncio_a2a::{AgentInterface, ErrorKind, TaskState};
 use tokio::time::{sleep, timeout};
+use url::Url;
 
 use super::delegate::address;
 use super::journal::{Entry, RemoteTask};
@@ -33,15 +34,35 @@ impl Miss {
     }
 }
 
+impl RemoteTask {
+    /// The inverse of [`address`].
+    fn interface(&self) -> Option<AgentInterface> {
+        let (url, tenant) = self.endpoint.split_once('#').map_or((&*self.endpoint, None), |(url, it)| (url, Some(it)));
+        let mut interface = AgentInterface::new(url, self.dialect?);
+        interface.tenant = tenant.map(Into::into);
+        Some(interface)
+    }
+}
+
 impl Run<'_> {
-    /// A task's id goes to no endpoint but the one that gave it.
+    /// A task's id goes to no endpoint but the one that gave it, even if the app has named another since.
     async fn reach(&self, task: &RemoteTask) -> Result<Link, Miss> {
-        let moved = || Miss(false, "the app no longer names its endpoint".into());
-        let remote = self.host.remotes.get(&task.tool).ok_or_else(moved)?;
-        let options = self.options(remote).map_err(|cause| Miss(false, cause))?;
-        let link = remote.link(options);
-        let endpoint = link.client.endpoint().await.map_err(|error| Miss::of(&link, &error))?;
-        if address(&endpoint) == task.endpoint { Ok(link) } else { Err(moved()) }
+        let gone = || Miss(false, "the app no longer names its endpoint".into());
+        let remote = self.host.remotes.get(&task.tool).ok_or_else(gone)?;
+        let mut link = remote.link(self.options(remote).map_err(|cause| Miss(false, cause))?);
+        let present = link.client.endpoint().await.map_err(|error| Miss::of(&link, &error))?;
+        if address(&present) == task.endpoint {
+            return Ok(link);
+        }
+        // A client with an address keeps its credentials to that origin. One with a card trusts any interface.
+        let former = task.interface().ok_or_else(gone)?;
+        let is_same_origin = Url::parse(&former.url).is_ok_and(|url| url.origin() == present.url.origin());
+        if link.client.address().is_none() && !is_same_origin {
+            return Err(gone());
+        }
+        let client = link.client.through(vec![former], Settings::default()).await;
+        link.client = client.map_err(|error| Miss::of(&link, &error))?;
+        Ok(link)
     }
 
     pub(super) async fn state_of(&self, task: &RemoteTask) -> Option<TaskState> {
@@ -75,7 +96,8 @@ impl Run<'_> {
             let mut delays = RETRIES.build();
             while let Err(Miss(may_pass, cause)) = self.cancel(&task).await {
                 let Some(delay) = delays.next().filter(|_| may_pass) else {
-                    return tracing::warn!(tool = task.tool, task = ?task.id, cause, "a remote task was not canceled");
+                    let RemoteTask { endpoint, id, .. } = &task;
+                    return tracing::warn!(endpoint, task = ?id, cause, "a remote task was not canceled");
                 };
                 sleep(delay).await;
             }

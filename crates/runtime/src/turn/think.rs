@@ -14,7 +14,7 @@ use super::run::{REPLY, Run};
 use super::tools::{AGENT_ARGUMENT, REQUEST_ARGUMENT};
 use crate::app::{AgentId, TRANSFER_TO_AGENT, ToolKind};
 use crate::model::{
-    Answer, Content, Error, ErrorKind, Event, Message, Reply, Request, Router, TASK_ARGUMENT, ToolCall,
+    Answer, Content, Error, ErrorKind, Event, Message, Model, Reply, Request, Router, TASK_ARGUMENT, ToolCall,
     ToolDeclaration, Usage,
 };
 use crate::telemetry::Span;
@@ -66,13 +66,17 @@ impl Run<'_> {
             prompt.history = self.history(thread, agent, tokens(&prompt.history) / 2).await?;
             reply = self.generate(agent, &prompt, streams).await;
         }
-        let Reply { answer, usage, truncated } = reply.inspect_err(|error| {
+        let Reply { mut answer, usage, truncated } = reply.inspect_err(|error| {
             if thread.is_none() && self.turn().steps == 0 && blames_prompt(error) {
                 self.record(Entry::Refused);
             }
         })?;
         if truncated {
             tracing::warn!(app = self.host.app.name, task = %self.task.id(), "the model stopped at its output limit");
+            // A call that is cut gets an error, and the model another step.
+            if answer.calls.is_empty() {
+                answer.text += "\n[Cut: the model reached its output limit.]";
+            }
         }
         Ok((answer, usage))
     }
@@ -130,17 +134,22 @@ impl Run<'_> {
     }
 
     async fn generate(&self, agent: AgentId, prompt: &Prompt<'_>, streams: bool) -> Result<Reply, Error> {
+        let history: Vec<_> = prompt.history.iter().map(|message| &**message).collect();
+        let tools: Vec<_> = prompt.tools.iter().map(|tool| &**tool).collect();
+        let request = Request { instruction: &prompt.instruction, history: &history, tools: &tools };
         let span = Span::model_call(&self.host.app.name, &self.host.app[agent].model.model);
-        let reply = span.around(self.relay_text(agent, prompt, streams)).await;
+        let reply = span.around(self.hear_model(self.host.model(agent), request, streams)).await;
         span.end_model_call(&reply);
         reply
     }
 
-    async fn relay_text(&self, agent: AgentId, prompt: &Prompt<'_>, streams: bool) -> Result<Reply, Error> {
-        let history: Vec<_> = prompt.history.iter().map(|message| &**message).collect();
-        let tools: Vec<_> = prompt.tools.iter().map(|tool| &**tool).collect();
-        let request = Request { instruction: &prompt.instruction, history: &history, tools: &tools };
-        let (mut events, mut chunk) = (self.host.model(agent).generate(request), Chunk::First);
+    pub(super) async fn hear_model(
+        &self,
+        model: &dyn Model,
+        request: Request<'_>,
+        streams: bool,
+    ) -> Result<Reply, Error> {
+        let (mut events, mut chunk) = (model.generate(request), Chunk::First);
         while let Some(event) = events.next().await {
             match event? {
                 Event::Text(text) if streams => {

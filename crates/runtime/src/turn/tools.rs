@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::run::Run;
 use crate::app::{Agent, AgentId, App, END_SESSION, TRANSFER_TO_AGENT, Tool, ToolKind};
-use crate::model::ToolDeclaration;
+use crate::model::{ToolDeclaration, request_parameters};
 use crate::python::Python;
 
 /// The one argument of an `agentTool`.
@@ -52,15 +52,8 @@ fn declare(app: &App, tool: &Tool, python: &Python) -> Option<ToolDeclaration> {
         ToolKind::Python(_) => return python.declaration(&tool.name).cloned(),
         ToolKind::ClientFunction(function) => (&tool.description, function.parameters.to_json_schema()),
         ToolKind::Agent(agent) => {
-            let request = json!({
-                "type": "string",
-                "description": "The request, with every detail that it needs: the agent does not see this conversation.",
-            });
             let description = if tool.description.is_empty() { &app[*agent].description } else { &tool.description };
-            (
-                description,
-                json!({"type": "object", "properties": {REQUEST_ARGUMENT: request}, "required": [REQUEST_ARGUMENT]}),
-            )
+            (description, request_parameters(REQUEST_ARGUMENT))
         }
     };
     Some(ToolDeclaration::function(&tool.name, description, parameters))

@@ -106,7 +106,7 @@ pub(super) fn from_code(app: &App, Changes { set, removed, .. }: Changes) -> Res
 }
 
 /// The variables that a remote agent has sent and may set, under our names.
-pub(super) fn from_remote(app: &App, tool: &str, mappings: &[Mapping], sent: &Metadata) -> Metadata {
+pub(super) fn from_remote(app: &App, remote: &str, mappings: &[Mapping], sent: &Metadata) -> Metadata {
     let (mut taken, mut ignored) = (Metadata::default(), Vec::new());
     for (name, value) in sent.iter() {
         let Some(mapping) = mappings.iter().find(|mapping| mapping.theirs == name) else {
@@ -116,11 +116,11 @@ pub(super) fn from_remote(app: &App, tool: &str, mappings: &[Mapping], sent: &Me
         let ours = &app[mapping.ours];
         match ours.schema.check(value.as_str()) {
             Ok(()) => taken.insert(&ours.name, value.clone()),
-            Err(mismatch) => tracing::warn!(app = app.name, tool, name, "ignored an output variable: {mismatch}"),
+            Err(mismatch) => tracing::warn!(app = app.name, remote, name, "ignored an output variable: {mismatch}"),
         }
     }
     if !ignored.is_empty() {
-        tracing::info!(app = app.name, tool, names = ?ignored, "ignored variables that are not mapped");
+        tracing::info!(app = app.name, remote, names = ?ignored, "ignored variables that are not mapped");
     }
     taken
 }

@@ -248,8 +248,7 @@ async fn an_answer_and_a_stream_are_bounded() {
 
 #[tokio::test]
 async fn the_remote_agent_gets_the_apps_credential_and_the_caller_never_does() {
-    let key = json!({"keyName": "x-key", "requestLocation": "HEADER", "apiKeySecretVersion": "env:CARGO_PKG_NAME"});
-    let mut world = planned(json!({"apiAuthentication": {"apiKeyConfig": key}})).await;
+    let mut world = planned(with_key("env:CARGO_PKG_NAME")).await;
     world.restart().await;
     let mut options = CallOptions::default();
     options.public_headers.insert("authorization", "Bearer callers-own".parse().unwrap());
@@ -369,4 +368,59 @@ async fn as_a_tool_it_answers_the_model() {
         (world.model.outcomes(), task.artifacts.len()),
         (vec!["ordered large".into(), "Payment declined".into()], 1)
     );
+}
+
+#[tokio::test]
+async fn a_cancel_reaches_a_turn_that_is_first_sent_after_a_restart() {
+    let mut world = planned(json!({})).await;
+    world.remote.stop_streaming();
+    world.restart().await;
+    let first = world.begin_until_held("hold a").await;
+    let queued = world.begin(Message::user("hold b").in_context(first.context_id.clone())).await;
+    world.restart().await;
+    world.client().cancel(first.id).await.unwrap();
+    eventually("its remote task is known", async || status_text(&world.get(&queued).await) == "halfway there").await;
+    world.client().cancel(queued.id).await.unwrap();
+    world.wait_for_remote(&["canceled", "canceled"]).await;
+}
+
+#[tokio::test]
+async fn a_message_that_is_sent_again_after_a_restart_is_the_same_request() {
+    let mut world = planned(json!({"idempotent": true})).await;
+    world.remote.stop_streaming();
+    world.remote.break_on("Send", Fault::Silence);
+    world.restart().await;
+    let task = world.begin(Message::user("a")).await;
+    eventually("the call is made", async || world.remote.messages().len() == 1).await;
+    world.remote.mend();
+    world.restart().await;
+    world.wait_for(&task, TaskState::Completed).await;
+    let sent = world.remote.named("Send");
+    assert_eq!(sent[0].params, sent[1].params);
+}
+
+fn with_key(secret: &str) -> Value {
+    let key = json!({"keyName": "x-key", "requestLocation": "HEADER", "apiKeySecretVersion": secret});
+    json!({"apiAuthentication": {"apiKeyConfig": key}})
+}
+
+#[tokio::test]
+async fn a_former_address_gets_a_cancel_and_neither_the_answer_nor_a_credential() {
+    let (mut world, other) = (planned(with_key("env:CARGO_PKG_NAME")).await, Remote::start().await);
+    world.restart().await;
+    let asked = world.say("ask size").await;
+    world.app["agents"][0]["remoteA2aAgent"]["a2aConfig"]["url"] = json!(other.url);
+    world.restart().await;
+    let task = world.then(&asked, "large").await;
+    assert!(task.state() == TaskState::Failed && status_text(&task).contains("was not sent"), "{task:?}");
+    world.wait_for_remote(&["canceled"]).await;
+    assert!(!world.remote.named("Cancel")[0].headers.contains_key("x-key"));
+    assert_eq!((world.remote.messages().len(), other.messages().len()), (1, 0));
+    assert_eq!(world.then(&asked, "anew").await.text(), "saw anew");
+}
+
+#[tokio::test]
+async fn an_error_at_the_start_names_the_agent_as_the_app_file_does() {
+    let why = planned(with_key("env:NUNCIO_TEST_UNSET")).await.host().await.err().unwrap().to_string();
+    assert!(why.starts_with(r#"app "gateway", agent "far": cannot read the secret"#), "{why}");
 }

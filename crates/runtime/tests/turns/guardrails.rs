@@ -1,7 +1,7 @@
 //! Guardrails, and the ways out that they guard.
 
 use http::StatusCode;
-use nuncio_a2a::Message;
+use nuncio_a2a::{ErrorKind, Message, Part, TaskState};
 use serde_json::{Value, json};
 
 use crate::session_api::post;
@@ -143,4 +143,46 @@ async fn the_other_actions_transfer_or_have_the_model_refuse() {
     guard(&mut world, with_action("bannedContents", generate));
     world.restart().await;
     assert!(world.say("sue").await.text().starts_with("Sorry"));
+}
+
+#[tokio::test]
+async fn a_variable_takes_no_banned_phrase_into_a_prompt() {
+    let mut world = World::new().await;
+    guard(&mut world, filter("bannedContentsInUserInput", &["acme"]));
+    let declare = |name| json!({"name": name, "schema": {"type": "STRING"}});
+    world.app["variableDeclarations"] = json!(["filled", "watched", "unread"].map(declare));
+    world.app["agents"][0]["instruction"] = json!("Help {{filled}} and {watched}.");
+    world.restart().await;
+    for name in ["filled", "watched"] {
+        let refused = world.client().send(with_variables("hi", json!({name: "ACME"}))).await.unwrap_err();
+        assert!(refused.kind() == Some(ErrorKind::InvalidParams) && refused.to_string().contains(name), "{refused}");
+    }
+    let task = world.send(with_variables("hi", json!({"filled": "Ann", "unread": "ACME"}))).await;
+    assert!(task.state() == TaskState::Completed && !world.model.ever_saw("ACME"));
+}
+
+fn responses(responses: Value) -> Message {
+    Message::user(Part::data(json!({"toolResponses": {"toolResponses": responses}})))
+}
+
+#[tokio::test]
+async fn filters_read_what_a_model_and_a_caller_pass_each_other_in_calls() {
+    let mut world = World::new().await;
+    let lists = json!({"bannedContentsInUserInput": ["acme"], "bannedContentsInAgentResponse": ["rival"]});
+    guard(&mut world, json!({"contentFilter": merged(lists, json!({"matchType": "SIMPLE_STRING_MATCH"}))}));
+    world.add_tool("clientFunction", json!({"name": "show"}));
+    world.app["agents"][0]["tools"].as_array_mut().unwrap().push(json!("end_session"));
+    world.restart().await;
+    let events = world.streamed(r#"[[show|{"a": "rival"}]] [[end_session|{"reason": "rival"}]]"#).await;
+    assert!(!events.contains("rival") && events.contains("banned phrase"), "{events}");
+    assert!(world.model.outcomes().iter().all(|why| why.starts_with("The call was not made")));
+
+    let asked = world.say("[[show|{}]]").await;
+    let id = json!(asked.status)["message"]["parts"][0]["data"]["toolCalls"]["toolCalls"][0]["id"].clone();
+    world.send(responses(json!([{"id": id, "response": {"a": "acme"}}])).for_task(asked.id)).await;
+    assert!(world.model.outcomes()[0].contains("banned phrase") && !world.model.ever_saw("acme"));
+
+    let asked = world.say("[[weather|ask size]]").await;
+    let disguised = responses(json!([{"id": "acme"}])).for_task(asked.id);
+    assert_eq!((&*world.send(disguised).await.text(), world.remote.messages().len()), (REFUSAL, 1));
 }

@@ -181,12 +181,13 @@ async fn a_restart_reattaches_though_the_remote_is_down_at_first() {
 }
 
 #[tokio::test]
-async fn a_task_is_not_looked_for_at_another_endpoint() {
+async fn a_task_is_canceled_where_it_runs_and_not_looked_for_at_another_endpoint() {
     let (mut world, other) = (World::plain().await, Remote::start().await);
     let task = world.begin_until_held("[[weather|hold a]]").await;
     world.set_tool(json!({"url": other.url}));
     world.restart().await;
     assert!(world.wait_for(&task, TaskState::Completed).await.text().contains("outcome is unknown"));
+    world.wait_for_remote(&["canceled"]).await;
     assert!(other.requests.lock().iter().all(|request| request.name.ends_with(".json")));
 }
 

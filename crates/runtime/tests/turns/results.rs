@@ -4,7 +4,7 @@ use http::StatusCode;
 use nuncio_a2a::{Event, Message, TaskState};
 use serde_json::json;
 
-use crate::support::{FORM, Fault, World, files};
+use crate::support::{FORM, Fault, World, files, listen};
 
 #[tokio::test]
 async fn every_shape_of_reply_arrives_once_however_it_is_fetched() {
@@ -106,4 +106,14 @@ async fn a_call_that_may_have_arrived_is_repeated_only_if_that_is_safe() {
         assert_eq!((world.model.count(), world.remote.messages().len()), (4, sends));
         assert!(world.model.outcomes()[0].contains(told), "{:?}", world.model.outcomes());
     }
+}
+
+#[tokio::test]
+async fn an_answer_that_the_model_could_not_finish_says_so() {
+    let mut world = World::new().await;
+    let frame = json!({"choices": [{"delta": {"content": "First, turn"}, "finish_reason": "length"}]});
+    let reply = ([("content-type", "text/event-stream")], format!("data: {frame}\n\ndata: [DONE]\n\n"));
+    world.app["modelSettings"]["baseUrl"] = json!(listen(axum::Router::new().fallback(reply)).await);
+    world.restart().await;
+    assert_eq!(world.say("How?").await.text(), "First, turn\n[Cut: the model reached its output limit.]");
 }

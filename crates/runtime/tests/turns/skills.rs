@@ -1,10 +1,10 @@
 //! `QuerySkill` and the `skillId` hint.
 
 use http::StatusCode;
-use nuncio_a2a::{ErrorKind, Message};
+use nuncio_a2a::{ErrorKind, Message, Part};
 use serde_json::{Value, json};
 
-use crate::support::{HTTP, World};
+use crate::support::{Fault, HTTP, World, listen};
 
 async fn shop() -> World {
     let mut world = World::new().await;
@@ -86,4 +86,31 @@ async fn a_gateway_answers_for_the_remote_agents_skills_and_passes_a_hint_on() {
     assert_eq!(ranked(&world, "rain").await, json!(["forecast"]));
     world.send(hinted("a", "forecast")).await;
     assert_eq!(world.remote.messages()[0]["metadata"], json!({"skillId": "forecast"}));
+}
+
+#[tokio::test]
+async fn an_answer_that_no_model_reads_reaches_the_caller_whole_and_an_address_does_not() {
+    let mut world = World::new().await;
+    world.remote.break_on(".json", Fault::Status(StatusCode::NOT_FOUND));
+    world.restart().await;
+    let failed = world.send(hinted("a", "weather")).await.text();
+    assert!(failed.contains("failed") && !failed.contains("127.0.0.1"), "{failed}");
+
+    world.remote.mend();
+    world.restart().await;
+    assert_eq!(world.send(hinted("big", "weather")).await.text().len(), 200_000);
+    world.app["modelSettings"] = json!({"model": "router"});
+    world.restart().await;
+    assert_eq!(world.say("big rain").await.text().len(), 200_000);
+
+    let answer = json!({"role": "ROLE_AGENT", "messageId": "m", "parts": [{"text": "17 C"}, {"data": {"n": 3}}]});
+    let reply = move |axum::Json(call): axum::Json<Value>| async move {
+        axum::Json(json!({"jsonrpc": "2.0", "id": call["id"], "result": {"message": answer}}))
+    };
+    world.remote.stop_streaming();
+    world.remote.card.lock()["supportedInterfaces"][0]["url"] =
+        json!(listen(axum::Router::new().fallback(reply)).await);
+    world.restart().await;
+    let parts = world.say("rain").await.artifacts.into_iter().flat_map(|artifact| artifact.parts);
+    assert_eq!(Vec::from_iter(parts), [Part::data(json!({"n": 3})), "17 C".into()]);
 }

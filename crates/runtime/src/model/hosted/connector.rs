@@ -16,7 +16,7 @@ use crate::model::{Error, ErrorKind, Model, ModelChoice, ModelSettings, Provider
 type Environment = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 /// Makes models. They share its HTTP client and Google credentials.
-pub struct Connector {
+pub(crate) struct Connector {
     http: Http,
     /// For the models that have no `tlsConfig`.
     shared_client: OnceLock<Result<reqwest::Client, Error>>,
@@ -41,7 +41,7 @@ fn conventions(provider: Provider) -> Conventions {
             "https://generativelanguage.googleapis.com",
             "GOOGLE_GEMINI_BASE_URL",
             Some("v1beta"),
-            &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+            &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
         ),
         Provider::Vertex => ("https://aiplatform.googleapis.com", "GOOGLE_VERTEX_BASE_URL", Some("v1"), &[]),
         Provider::Anthropic => ("https://api.anthropic.com", "ANTHROPIC_BASE_URL", Some("v1"), &["ANTHROPIC_API_KEY"]),
@@ -56,7 +56,7 @@ fn setup(message: impl Into<String>) -> Error {
 
 impl Connector {
     /// Models will send their requests through `http`.
-    pub fn new(http: Http) -> Self {
+    pub(crate) fn new(http: Http) -> Self {
         let environment = Box::new(|name: &str| env::var(name).ok());
         Self {
             http,
@@ -68,7 +68,7 @@ impl Connector {
     }
 
     /// The model that `settings` name. It calls no model, and fails if a key or project is missing.
-    pub async fn connect(&self, settings: &ModelSettings) -> Result<Arc<dyn Model>, Error> {
+    pub(crate) async fn connect(&self, settings: &ModelSettings) -> Result<Arc<dyn Model>, Error> {
         let ModelChoice::Hosted { provider, name } = &settings.model else { return Ok(Arc::new(Router)) };
         let (api, url) = self.endpoint(*provider, name, settings.base_url.as_ref())?;
         if api == Api::AnthropicOnVertex && settings.thinking_level.is_some() {

@@ -68,6 +68,8 @@ fn refusal(status: Option<u16>, body: &Value) -> Error {
     let words = detail.to_string().to_lowercase();
     let kind = match status {
         Some(429) if words.contains("insufficient_quota") => ErrorKind::Rejected,
+        // More tokens than the account may use in a minute, so no wait would help.
+        Some(429) if words.contains("request too large") => ErrorKind::ContextOverflow,
         Some(408 | 429) => ErrorKind::Unavailable,
         Some(413) => ErrorKind::ContextOverflow,
         _ if OVERFLOW_PHRASES.iter().any(|phrase| words.contains(phrase)) => ErrorKind::ContextOverflow,

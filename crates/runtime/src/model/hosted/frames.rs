@@ -1,7 +1,8 @@
 //! What `genai` loses or misreads, taken from the raw frames as they pass.
 //!
 //! It trusts the `index` of a chat-completions call: it drops a call without one, doubles a call that counts from 1
-//! and merges calls that share one. It also forgets why Gemini blocked a prompt or gave up on a call.
+//! and merges calls that share one. It also forgets OpenAI's `refusal`, and why Gemini blocked a prompt or gave up on
+//! a call.
 
 use std::borrow::Cow;
 
@@ -29,6 +30,7 @@ pub(super) struct Seen {
     indexes: Vec<Option<u64>>,
     /// Servers that use the name `reasoning_content` want it back; those that say `reasoning` refuse it.
     pub(super) reasoning: String,
+    pub(super) refusal: String,
     pub(super) finish_reason: Option<String>,
     pub(super) finish_message: Option<String>,
     pub(super) block_reason: Option<String>,
@@ -53,6 +55,7 @@ struct Delta<'a> {
     #[serde(borrow)]
     tool_calls: Option<Vec<CallDelta<'a>>>,
     reasoning_content: Option<String>,
+    refusal: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -101,6 +104,7 @@ impl Seen {
         }
         let Some(delta) = choice.delta else { return };
         self.reasoning.extend(delta.reasoning_content);
+        self.refusal.extend(delta.refusal);
         for call in delta.tool_calls.into_iter().flatten() {
             self.read_call(call);
         }

@@ -22,7 +22,7 @@ use secrecy::SecretString;
 use serde_json::json;
 use url::Url;
 
-pub use self::connector::Connector;
+pub(crate) use self::connector::Connector;
 use self::reading::Reading;
 use super::{Error, ErrorKind, Event, Model, ModelSettings, Request, ThinkingLevel};
 use crate::credentials::{Credentials, Pass};

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Api, Hosted};
 use crate::model::history::Thought;
-use crate::model::{Answer, Content, Message, Request, ToolCall, ToolDeclaration};
+use crate::model::{Answer, Content, Message, Provider, Request, ToolCall, ToolDeclaration};
 
 impl Hosted {
     pub(super) fn prompt(&self, request: Request<'_>) -> ChatRequest {
@@ -59,7 +59,9 @@ impl Hosted {
 
     fn reads(&self, media_type: &str) -> bool {
         match media_type {
-            "image/png" | "image/jpeg" | "image/webp" | "application/pdf" => true,
+            "image/png" | "image/jpeg" | "image/webp" => true,
+            _ if self.settings.model.provider() == Some(Provider::Ollama) => false,
+            "application/pdf" => true,
             "image/gif" => self.api != Api::Gemini,
             _ => self.api == Api::Gemini && ["image/hei", "audio/", "video/"].iter().any(|s| media_type.starts_with(s)),
         }

@@ -98,7 +98,16 @@ impl<'a> Reading<'a> {
         // genai reports an end for Gemini even when the stream just stops.
         let ended = end.is_some() && self.model.api != Api::Gemini;
         let end = end.unwrap_or_default();
-        let stop = seen.finish_reason.take().map(StopReason::from).or(end.captured_stop_reason);
+        let stop = match seen.finish_reason.take().map(StopReason::from).or(end.captured_stop_reason) {
+            _ if !seen.refusal.is_empty() => Some(StopReason::ContentFilter(mem::take(&mut seen.refusal))),
+            // Gemini's reasons that genai does not know.
+            Some(StopReason::Other(reason)) => Some(match reason.as_str() {
+                "CONTINUATION" => StopReason::MaxTokens(reason),
+                "MODEL_ARMOR" | "ESCALATION" => StopReason::ContentFilter(reason),
+                _ => StopReason::Other(reason),
+            }),
+            known => known,
+        };
         let truncated = matches!(stop, Some(StopReason::MaxTokens(_)));
         match stop {
             None if !ended => return Err(Error::new(ErrorKind::Unavailable, "its stream ended before its answer did")),
@@ -126,6 +135,9 @@ impl<'a> Reading<'a> {
                 seen.calls.push(ToolCall { id: String::new(), name: tool.name.clone(), arguments: message });
                 return Ok(());
             }
+        }
+        if matches!(reason, "MISSING_THOUGHT_SIGNATURE" | "PUP_LIMITED_DISABLED") {
+            return Err(Error::new(ErrorKind::Rejected, message));
         }
         // Chat-completions servers have many words for a normal end, such as "eos".
         let failed = matches!(reason, "error" | "abort" | "insufficient_system_resource");

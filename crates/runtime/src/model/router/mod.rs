@@ -17,7 +17,7 @@ use super::{
 
 /// Hands the user's text to the remote agent whose skills match it best, and relays the answer.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Router;
+pub(crate) struct Router;
 
 impl Model for Router {
     fn generate<'a>(&'a self, request: Request<'a>) -> BoxStream<'a, Result<Event, Error>> {

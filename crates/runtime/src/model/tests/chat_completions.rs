@@ -146,3 +146,12 @@ async fn finish_reason_ends_a_stream_that_has_no_done_mark() {
     let server = StandIn::start([sse(&[last])]).await;
     assert_eq!(ask(&*server.model("openai/gpt").await).await.unwrap().answer.text, "你好");
 }
+
+#[tokio::test]
+async fn ollama_is_sent_no_file_that_it_would_refuse() {
+    let server = StandIn::start([hello()]).await;
+    let files = ["image/png", "image/gif", "application/pdf"].map(|media_type| Content::file(None, media_type, &[255]));
+    reply(&*server.model("ollama/qwen").await, &[Message::User(files.into())]).await.unwrap();
+    let content = &server.request(0).body["messages"][1]["content"];
+    assert_eq!([0, 1, 2].map(|at| &content[at]["type"]), ["image_url", "text", "text"]);
+}

@@ -73,6 +73,7 @@ async fn overflow_is_told_from_other_refusals() {
         (400, json!({"type": "error", "error": {"message": "prompt is too long: 9 tokens > 8"}}), ContextOverflow),
         (400, json!([{"error": {"message": "The input token count (9) exceeds the maximum"}}]), ContextOverflow),
         (413, json!("Request Entity Too Large"), ContextOverflow),
+        (429, json!({"error": {"message": "Request too large for gpt on tokens per min (TPM)"}}), ContextOverflow),
         (400, json!({"error": "temperature is out of range"}), Rejected),
         (429, json!({"error": {"message": "Check your plan.", "code": "insufficient_quota"}}), Rejected),
     ] {
@@ -92,6 +93,8 @@ async fn error_is_one_short_line_without_the_key() {
 async fn filtered_or_unreadable_reply_is_an_error() {
     let filtered = completion(&[json!({"content": "Half"})], "content_filter");
     assert_eq!(error_from([filtered]).await.0.kind, ErrorKind::Filtered);
+    let refused = error_from([completion(&[json!({"refusal": "I can"}), json!({"refusal": "not."})], "stop")]).await.0;
+    assert_eq!((refused.kind, &*refused.message), (ErrorKind::Filtered, "I cannot."));
     assert_eq!(error_from([raw_sse("data: <html>\n\n")]).await.0.kind, ErrorKind::BadReply);
     assert_eq!(error_from([completion(&[json!({"tool_calls": 7})], "stop")]).await.0.kind, ErrorKind::BadReply);
 }

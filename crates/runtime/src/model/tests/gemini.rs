@@ -86,6 +86,8 @@ async fn blocked_and_unfinished_answers_are_errors() {
     for (event, kind, cause) in [
         (json!({"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}), ErrorKind::Filtered, "PROHIBITED_CONTENT"),
         (candidate(json!([{"text": "Half"}]), Some("SAFETY")), ErrorKind::Filtered, "SAFETY"),
+        (candidate(json!([]), Some("MODEL_ARMOR")), ErrorKind::Filtered, "MODEL_ARMOR"),
+        (candidate(json!([]), Some("MISSING_THOUGHT_SIGNATURE")), ErrorKind::Rejected, "SIGNATURE"),
         (candidate(json!([{"text": "Half"}]), Some("OTHER")), ErrorKind::Unavailable, "OTHER"),
         (candidate(json!([{"text": "Half"}]), None), ErrorKind::Unavailable, "ended before"),
     ] {
@@ -115,4 +117,14 @@ async fn vertex_sends_a_google_token_to_the_projects_address() {
     assert_eq!(server.request(1).target, format!("{base}/anthropic/models/claude-opus-4-6:streamRawPredict"));
     assert_eq!(server.request(1).body["anthropic_version"], "vertex-2023-10-16");
     assert_eq!(metadata.count(), 1);
+}
+
+#[tokio::test]
+async fn of_two_keys_the_one_that_googles_own_clients_take_is_sent() {
+    let server = StandIn::start([sse(&[candidate(json!([{"text": "Half"}]), Some("CONTINUATION"))])]).await;
+    let mut connector = server.connector();
+    let usual = connector.environment;
+    connector.environment = Box::new(move |name| usual(name).or((name == "GOOGLE_API_KEY").then(|| "first".into())));
+    assert!(ask(&*connector.connect(&settings("gemini-3-pro")).await.unwrap()).await.unwrap().truncated);
+    assert_eq!(server.request(0).headers["x-goog-api-key"], "first");
 }

@@ -20,6 +20,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
+use super::choice::BadModelName;
 use super::*;
 use crate::credentials::Google;
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
-use regex::{Regex, RegexSet, RegexSetBuilder};
+use regex::{Captures, Regex, RegexSet, RegexSetBuilder};
 
 use crate::app::{ContentFilter, Matching};
 
@@ -15,6 +15,9 @@ const SIZE_LIMIT: usize = 256 << 20;
 
 static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{Cf}"));
 static MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{Mn}"));
+static JSON_ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\["\\/bfnrt]"#)
+});
 static HAS_NO_EDGES: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^[{UNSPACED}]|[{UNSPACED}]$")));
 
 fn pattern(text: &str) -> Regex {
@@ -73,8 +76,12 @@ impl Filter {
         Ok(Self { patterns: patterns.map_err(|error| error.to_string())?, folding })
     }
 
+    /// Data comes as JSON text, whose reader sees through its escapes, so the text is tried without them too.
     pub(super) fn matches(&self, text: &str) -> bool {
-        !self.patterns.is_empty() && self.patterns.is_match(&self.folding.apply(text))
+        let finds = |text: &str| self.patterns.is_match(&self.folding.apply(text));
+        let meaning = |escape: &Captures<'_>| serde_json::from_str::<String>(&format!("\"{}\"", &escape[0]));
+        let unescaped = || JSON_ESCAPE.replace_all(text, |escape: &Captures<'_>| meaning(escape).unwrap_or_default());
+        !self.patterns.is_empty() && (finds(text) || text.contains('\\') && finds(&unescaped()))
     }
 }
 
@@ -110,6 +117,16 @@ mod tests {
         assert!(finds("café", Matching::Words, false, "cafe\u{301}"));
         assert!(!finds("cafe", Matching::Substring, false, "café") && finds("cafe", Matching::Words, true, "café"));
         assert!(finds("café", Matching::Pattern, true, "cafe"));
+    }
+
+    #[test]
+    fn a_phrase_is_found_through_the_escapes_of_json() {
+        for (phrase, json) in
+            [("café", r#""caf\u00e9""#), ("big rival", r#""a\nbig\nrival""#), ("🍺", r#""\ud83c\udf7a""#)]
+        {
+            assert!(finds(phrase, Matching::Words, false, json), "{json}");
+        }
+        assert!(!finds("acme", Matching::Substring, false, r#""\\u0061cme""#));
     }
 
     #[test]

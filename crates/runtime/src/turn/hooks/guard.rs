@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 use nuncio_a2a::Part;
 
+use super::Side;
 use super::policy::REFUSAL;
 use crate::app::{AgentId, Code, Guardrail, GuardrailAction, GuardrailId, GuardrailKind};
 use crate::model::{Answer, Content, Message};
@@ -76,7 +77,10 @@ impl Run<'_> {
     pub(super) async fn guard_answer(&self) {
         let Some(position) = self.turn().answered else { return };
         let mut parts = self.parts_at(position);
-        parts.retain(|part| !is_client_result(part));
+        // Those are checked as results, but what answers a question passes whole, whatever it looks like.
+        if !self.turn().calls.iter().any(|call| matches!(call.phase, Phase::Answered(Need::Answer(_), _))) {
+            parts.retain(|part| !is_client_result(part));
+        }
         if !parts.is_empty() {
             let (text, latest) = (&readable(&parts), Message::User(parts.iter().map(content).collect()));
             let scene = Scene { latest: Some(&latest), ..Scene::of(None, self.session_agent()) };
@@ -143,10 +147,10 @@ impl Run<'_> {
                 && app[id].action == GuardrailAction::Transfer(scene.agent)
         };
         let ids: Vec<_> = self.guardrails(scene.thread, scene.agent).filter(|id| !is_for_handler(*id)).collect();
-        let matches = |id: &&GuardrailId| match (&self.host.hooks.means[id.0].filters, subject) {
-            (Some(filters), Subject::Input { text, .. }) => filters.input.matches(text),
-            (Some(filters), Subject::Output { answer, .. }) => filters.response.matches(&answer.text),
-            _ => false,
+        let matches = |id: &&GuardrailId| match subject {
+            Subject::Input { text, .. } => self.host.hooks.bans(**id, Side::Input, text),
+            Subject::Output { answer, .. } => self.host.hooks.bans(**id, Side::Response, &answer.text),
+            Subject::Prompt(_) => false,
         };
         if let Some(id) = ids.iter().find(matches) {
             return Some((&app[*id], "The text holds a banned phrase.".into()));
@@ -203,14 +207,15 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn passes_filters(&self, parts: &[Part]) -> bool {
-        let guardrails = self.guardrails(None, self.session_agent());
+    /// For `what` crosses the session's edge beside the conversation, and so has no step for an action to take over.
+    pub(super) fn passes_filters(&self, side: Side, what: &str, text: impl FnOnce() -> String) -> bool {
+        let hooks = &self.host.hooks;
         let mut filters =
-            guardrails.filter_map(|id| Some((id, self.host.hooks.means[id.0].filters.as_ref()?))).peekable();
-        let text = if filters.peek().is_some() { readable(parts) } else { return true };
-        let Some((id, _)) = filters.find(|(_, filters)| filters.response.matches(&text)) else { return true };
+            self.guardrails(None, self.session_agent()).filter(|id| hooks.means[id.0].filters.is_some()).peekable();
+        let text = if filters.peek().is_some() { text() } else { return true };
+        let Some(id) = filters.find(|id| hooks.bans(*id, side, &text)) else { return true };
         let (app, task) = (&self.host.app, self.task.id());
-        tracing::warn!(app = app.name, %task, guardrail = app[id].name, "a guardrail withheld a note or a file");
+        tracing::warn!(app = app.name, %task, guardrail = app[id].name, "a guardrail withheld {what}");
         false
     }
 
@@ -218,6 +223,7 @@ impl Run<'_> {
     pub(super) fn lets_note_through(&self, parts: &[Part]) -> bool {
         let needs_judge =
             |id: GuardrailId| self.host.app[id].checks_output() && self.host.hooks.means[id.0].filters.is_none();
-        !self.guardrails(None, self.session_agent()).any(needs_judge) && self.passes_filters(parts)
+        !self.guardrails(None, self.session_agent()).any(needs_judge)
+            && self.passes_filters(Side::Response, "a note", || readable(parts))
     }
 }

@@ -9,14 +9,17 @@ mod tool;
 
 use std::sync::Arc;
 
-use nuncio_a2a::{Message, Part};
+use nuncio_a2a::{Error, Json, Message, Metadata, Part};
 use nuncio_server::AgentError;
 
 use self::filter::Filters;
+use self::guard::readable;
 use super::calls::Progress;
-use super::journal::{CallId, ThreadId};
+use super::journal::{CallId, End, ThreadId};
 use super::run::Run;
-use crate::app::{AgentId, App, GuardrailKind, TransferKind};
+use super::{Host, results};
+use crate::AgentContext;
+use crate::app::{Agent, AgentId, App, GuardrailId, GuardrailKind, TransferKind};
 use crate::model::{Connector, Model, ToolCall};
 
 /// What an app's hooks need, made once.
@@ -34,6 +37,13 @@ struct Means {
     filters: Option<Filters>,
     /// A policy's own model.
     judge: Option<Arc<dyn Model>>,
+}
+
+/// One of a content filter's two lists.
+#[derive(Clone, Copy)]
+enum Side {
+    Input,
+    Response,
 }
 
 impl Hooks {
@@ -69,6 +79,46 @@ impl Hooks {
             }
             _ => Ok(()),
         })
+    }
+
+    fn bans(&self, guardrail: GuardrailId, side: Side, text: &str) -> bool {
+        self.means[guardrail.0].filters.as_ref().is_some_and(|filters| match side {
+            Side::Input => filters.input.matches(text),
+            Side::Response => filters.response.matches(text),
+        })
+    }
+}
+
+fn reads(agent: &Agent, name: &str, variables: &Metadata) -> bool {
+    let is_read = std::cell::Cell::new(agent.instruction.watched().any(|watched| watched == name));
+    let _ = agent.instruction.render(|wanted| {
+        is_read.update(|is_read| is_read || wanted == name);
+        variables.get(wanted).map(Json::as_str)
+    });
+    is_read.get()
+}
+
+impl Host {
+    /// Refuses a caller's variable that would put a banned phrase in a prompt. It outlasts its message, so blocking
+    /// that message would not do.
+    pub(super) fn guard_variables(&self, variables: &Metadata) -> Result<(), Error> {
+        for (name, value) in variables.iter() {
+            let readers =
+                self.app.agents.iter().filter(|agent| !agent.guardrails.is_empty() && reads(agent, name, variables));
+            let mut guardrails = readers.flat_map(|agent| &agent.guardrails);
+            let text = || value.parse::<String>().unwrap_or_else(|_| value.to_string());
+            if let Some(id) = guardrails.find(|id| self.hooks.bans(**id, Side::Input, &text())) {
+                tracing::warn!(
+                    app = self.app.name,
+                    guardrail = self.app[*id].name,
+                    name,
+                    "a guardrail refused a variable"
+                );
+                let field = format!("{}.variables.{name}", AgentContext::KEY);
+                return Err(Error::invalid(field, "it holds words that this app does not take"));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -126,9 +176,22 @@ impl Run<'_> {
 
     /// Gives the caller a file or a payload, unless a content filter objects to it.
     pub(super) async fn attach(&self, artifact: &str, part: Part) {
-        if !self.host.hooks.on_steps || self.passes_filters(std::slice::from_ref(&part)) {
+        let text = || readable(std::slice::from_ref(&part));
+        if !self.host.hooks.on_steps || self.passes_filters(Side::Response, "a file", text) {
             self.task.output(artifact, vec![part]).await;
         }
+    }
+
+    /// Refuses a call whose arguments the caller gets, if a content filter objects to them.
+    pub(super) fn guard_arguments(&self, call: &ToolCall) -> Result<(), End> {
+        let passes = self.passes_filters(Side::Response, "a call's arguments", || call.arguments.clone());
+        if passes { Ok(()) } else { Err(results::error("The call was not made: its arguments hold a banned phrase.")) }
+    }
+
+    /// Likewise the result that a caller gives.
+    pub(super) fn guard_client_result(&self, result: &Json) -> Result<(), End> {
+        let passes = self.passes_filters(Side::Input, "a client function's result", || result.to_string());
+        if passes { Ok(()) } else { Err(results::error("The call was made, but its result holds a banned phrase.")) }
     }
 
     /// Whether a rule keeps the agent's model from handing the session to `target`.

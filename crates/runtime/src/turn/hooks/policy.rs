@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
 
 use super::guard::Subject;
 use crate::app::{Agent, AgentId, AgentKind, App, GuardrailId, Policy};
-use crate::model::{Answer, Connector, Content, Error, ErrorKind, Event, Message, Model, ModelChoice, Request};
+use crate::model::{Answer, Connector, Content, Error, ErrorKind, Message, Model, ModelChoice, Request};
 use crate::python::Outcome;
 use crate::telemetry::Span;
 use crate::turn::code::{HOOK_TIMEOUT, Scene};
@@ -146,15 +145,7 @@ impl Run<'_> {
         read: impl Fn(&Answer) -> Result<Outcome, String>,
     ) -> Result<Outcome, Fault> {
         let (span, history) = (Span::model_call(&self.host.app.name, choice), [&Message::user(text)]);
-        let call = async {
-            let mut events = model.generate(Request { instruction, history: &history, tools: &[] });
-            while let Some(event) = events.next().await {
-                if let Event::Done(reply) = event? {
-                    return Ok(reply);
-                }
-            }
-            Err(Error::new(ErrorKind::BadReply, "its stream ended without a reply"))
-        };
+        let call = self.hear_model(model, Request { instruction, history: &history, tools: &[] }, false);
         let late = |_| Err(Error::new(ErrorKind::TimedOut, format!("no reply came within {HOOK_TIMEOUT:?}")));
         let reply = span.around(timeout(HOOK_TIMEOUT, call)).await.unwrap_or_else(late);
         span.end_model_call(&reply);

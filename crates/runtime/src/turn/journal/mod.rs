@@ -6,6 +6,7 @@ mod hooks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use nuncio_a2a::wire::Dialect;
 use nuncio_a2a::{ContextId, Json, Message, Metadata, Part, TaskId, TaskState};
 use serde::{Deserialize, Serialize};
 
@@ -190,6 +191,9 @@ pub(crate) struct RemoteContext {
 pub(crate) struct RemoteTask {
     pub(crate) tool: String,
     pub(crate) endpoint: String,
+    /// For a cancel, should the app name another endpoint by then.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) dialect: Option<Dialect>,
     pub(crate) id: TaskId,
     pub(crate) context: Option<ContextId>,
 }
@@ -247,6 +251,11 @@ pub(crate) struct Letter {
     /// The message's id, and its idempotency key.
     pub(crate) id: String,
     pub(crate) endpoint: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) dialect: Option<Dialect>,
+    /// An agent that does not stream is asked to return at once, and its task is polled.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) polls: bool,
     /// Names the remote conversation, if it is kept: by its tool, or on a CX base by its endpoint.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) lane: Option<String>,
