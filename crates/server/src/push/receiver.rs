@@ -43,6 +43,9 @@ impl PushReceiver {
 
     /// Listens with a token of your own, so that configs set before a restart keep working.
     pub async fn bind_with_token(address: impl ToSocketAddrs, token: &str) -> io::Result<Self> {
+        if token.is_empty() {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, "an empty token would let anyone post"));
+        }
         let listener = TcpListener::bind(address).await?;
         let (address, token) = (listener.local_addr()?, Arc::<str>::from(token));
         let (sender, events) = mpsc::channel(1);

@@ -158,3 +158,9 @@ async fn the_receiver_takes_notifications_that_carry_its_token() {
     }
     assert_eq!(task.text(), "ab");
 }
+
+#[tokio::test]
+async fn a_receiver_cannot_be_made_without_a_token() {
+    let refusal = PushReceiver::bind_with_token("127.0.0.1:0", "").await.err().unwrap();
+    assert_eq!(refusal.kind(), std::io::ErrorKind::InvalidInput);
+}
