@@ -88,8 +88,7 @@ impl App {
         self
     }
 
-    /// Serves another API beside A2A.
-    #[doc(hidden)]
+    /// Serves another API beside A2A, such as `nuncio_runtime::McpServer`. Only Nuncio's crates implement these.
     pub fn with_endpoint(mut self, endpoint: impl Endpoint) -> Self {
         self.endpoints.push(Box::new(endpoint));
         self

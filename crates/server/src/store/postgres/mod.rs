@@ -49,6 +49,7 @@ fn describe(error: &(dyn std::error::Error + 'static)) -> String {
     }
 }
 
+#[doc(hidden)]
 impl From<tokio_postgres::Error> for StoreError {
     fn from(error: tokio_postgres::Error) -> Self {
         Self::Failed(describe(&error))

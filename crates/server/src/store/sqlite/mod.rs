@@ -32,6 +32,7 @@ struct Connections {
     _lock: File,
 }
 
+#[doc(hidden)]
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Failed(error.to_string())
