@@ -21,42 +21,42 @@ pub(crate) struct Access {
     /// Take only clients that have a certificate from an authority in this file
     #[arg(long, env = "NUNCIO_TLS_CLIENT_CA", value_name = "FILE", requires = "tls_cert")]
     tls_client_ca: Option<PathBuf>,
-    /// The largest request, and the largest reply of a remote agent [default: 32MiB]
-    #[arg(long, env = "NUNCIO_MAX_BODY", value_name = "SIZE", value_parser = size)]
-    max_body: Option<usize>,
-    /// The deepest JSON in those [default: 64]
-    #[arg(long, env = "NUNCIO_MAX_DEPTH", value_name = "N", value_parser = count(8, 100))]
-    max_depth: Option<usize>,
-    /// The memory for request bodies that are being read, and again for large ones whose tasks run [default: 512MiB]
-    #[arg(long, env = "NUNCIO_MAX_BODY_MEMORY", value_name = "SIZE", value_parser = size)]
-    max_body_memory: Option<usize>,
-    /// The most connections [default: 50000]
-    #[arg(long, env = "NUNCIO_MAX_CONNECTIONS", value_name = "N", value_parser = count(1, MOST))]
-    max_connections: Option<usize>,
-    /// The most open streams [default: 40000]
-    #[arg(long, env = "NUNCIO_MAX_STREAMS", value_name = "N", value_parser = count(1, MOST))]
-    max_streams: Option<usize>,
-    /// The most open streams of one caller to one app [default: 20000]
-    #[arg(long, env = "NUNCIO_MAX_STREAMS_PER_CALLER", value_name = "N", value_parser = count(1, MOST))]
-    max_streams_per_caller: Option<usize>,
-    /// The most tasks that run or wait for their turn [default: 50000]
-    #[arg(long, env = "NUNCIO_MAX_RUNNING_TASKS", value_name = "N", value_parser = count(1, MOST))]
-    max_running_tasks: Option<usize>,
-    /// The most turns that wait in one session, and messages that wait for one task [default: 100]
-    #[arg(long, env = "NUNCIO_MAX_QUEUED_TURNS", value_name = "N", value_parser = count(1, MOST))]
-    max_queued_turns: Option<usize>,
-    /// The most push configs whose tasks run or whose events are yet to be delivered [default: 50000]
-    #[arg(long, env = "NUNCIO_MAX_WEBHOOKS", value_name = "N", value_parser = count(1, MOST))]
-    max_webhooks: Option<usize>,
-    /// The most requests in a second from one caller to one app [default: 200000]
-    #[arg(long, env = "NUNCIO_MAX_RATE", value_name = "N", value_parser = count(1, MOST))]
-    max_rate: Option<usize>,
-    /// How long a client may stall in sending a request or reading a reply [default: 30s]
-    #[arg(long, env = "NUNCIO_CLIENT_TIMEOUT", value_name = "TIME", value_parser = time)]
-    client_timeout: Option<Duration>,
-    /// How long a connection stays open between requests [default: 620s]
-    #[arg(long, env = "NUNCIO_IDLE_TIMEOUT", value_name = "TIME", value_parser = time)]
-    idle_timeout: Option<Duration>,
+    /// The largest request, and the largest reply of a remote agent, a tool or a program
+    #[arg(long, env = "NUNCIO_MAX_BODY", value_name = "SIZE", value_parser = size, default_value = "32MiB")]
+    max_body: usize,
+    /// The deepest nesting of JSON in a request or a reply, from 8 to 100
+    #[arg(long, env = "NUNCIO_MAX_DEPTH", value_name = "N", value_parser = count(8, 100), default_value = "64")]
+    max_depth: usize,
+    /// The memory for request bodies that are being read, and again for large ones whose tasks run
+    #[arg(long, env = "NUNCIO_MAX_BODY_MEMORY", value_name = "SIZE", value_parser = size, default_value = "512MiB")]
+    max_body_memory: usize,
+    /// The most connections. The system's limit on open files must allow as many
+    #[arg(long, env = "NUNCIO_MAX_CONNECTIONS", value_name = "N", value_parser = count(1, MOST), default_value = "50000")]
+    max_connections: usize,
+    /// The most open streams, of all callers together
+    #[arg(long, env = "NUNCIO_MAX_STREAMS", value_name = "N", value_parser = count(1, MOST), default_value = "40000")]
+    max_streams: usize,
+    /// The most open streams of one caller to one app
+    #[arg(long, env = "NUNCIO_MAX_STREAMS_PER_CALLER", value_name = "N", value_parser = count(1, MOST), default_value = "20000")]
+    max_streams_per_caller: usize,
+    /// The most tasks that run or wait for their turn. Those that wait for an answer do not count
+    #[arg(long, env = "NUNCIO_MAX_RUNNING_TASKS", value_name = "N", value_parser = count(1, MOST), default_value = "50000")]
+    max_running_tasks: usize,
+    /// The most turns that wait in one session, and messages that wait for one task
+    #[arg(long, env = "NUNCIO_MAX_QUEUED_TURNS", value_name = "N", value_parser = count(1, MOST), default_value = "100")]
+    max_queued_turns: usize,
+    /// The most push configs whose tasks run or whose events are yet to be delivered
+    #[arg(long, env = "NUNCIO_MAX_WEBHOOKS", value_name = "N", value_parser = count(1, MOST), default_value = "50000")]
+    max_webhooks: usize,
+    /// The most requests in a second from one caller to one app
+    #[arg(long, env = "NUNCIO_MAX_RATE", value_name = "N", value_parser = count(1, MOST), default_value = "200000")]
+    max_rate: usize,
+    /// How long a client may stall in sending a request or reading a reply
+    #[arg(long, env = "NUNCIO_CLIENT_TIMEOUT", value_name = "TIME", value_parser = time, default_value = "30s")]
+    client_timeout: Duration,
+    /// How long a connection stays open between requests
+    #[arg(long, env = "NUNCIO_IDLE_TIMEOUT", value_name = "TIME", value_parser = time, default_value = "620s")]
+    idle_timeout: Duration,
 }
 
 const MOST: u64 = 1_000_000_000;
@@ -77,22 +77,18 @@ impl Access {
 
     fn limits(&self) -> Limits {
         let mut limits = Limits::default();
-        for (limit, given) in [
-            (&mut limits.body_size, self.max_body),
-            (&mut limits.json_depth, self.max_depth),
-            (&mut limits.body_memory, self.max_body_memory),
-            (&mut limits.connections, self.max_connections),
-            (&mut limits.streams, self.max_streams),
-            (&mut limits.streams_per_caller, self.max_streams_per_caller),
-            (&mut limits.running_tasks, self.max_running_tasks),
-            (&mut limits.queued_turns, self.max_queued_turns),
-            (&mut limits.webhooks, self.max_webhooks),
-        ] {
-            *limit = given.unwrap_or(*limit);
-        }
-        limits.requests_per_second = self.max_rate.map_or(limits.requests_per_second, |rate| rate as u32);
-        limits.client_timeout = self.client_timeout.unwrap_or(limits.client_timeout);
-        limits.idle_timeout = self.idle_timeout.unwrap_or(limits.idle_timeout);
+        limits.body_size = self.max_body;
+        limits.json_depth = self.max_depth;
+        limits.body_memory = self.max_body_memory;
+        limits.connections = self.max_connections;
+        limits.streams = self.max_streams;
+        limits.streams_per_caller = self.max_streams_per_caller;
+        limits.running_tasks = self.max_running_tasks;
+        limits.queued_turns = self.max_queued_turns;
+        limits.webhooks = self.max_webhooks;
+        limits.requests_per_second = self.max_rate as u32;
+        limits.client_timeout = self.client_timeout;
+        limits.idle_timeout = self.idle_timeout;
         limits
     }
 }
@@ -129,7 +125,16 @@ fn time(text: &str) -> Result<Duration, &'static str> {
 
 #[cfg(test)]
 mod tests {
-    use super::size;
+    use clap::{Args, Command, FromArgMatches};
+
+    use super::{Access, Limits, size};
+
+    #[test]
+    fn the_defaults_are_the_librarys() {
+        let command = Access::augment_args(Command::new("serve")).mut_args(|flag| flag.env(None));
+        let access = Access::from_arg_matches(&command.get_matches_from(["serve"])).unwrap();
+        assert_eq!(access.limits(), Limits::default());
+    }
 
     #[test]
     fn a_size_has_a_unit_that_leaves_no_doubt() {

@@ -19,14 +19,16 @@ pub(crate) struct Check {
 
 impl Check {
     pub(crate) async fn run(self) -> Result<(), Failure> {
-        let mut out = std::io::stdout().lock();
+        let (mut out, mut problems) = (std::io::stdout().lock(), Vec::new());
         for (path, loaded) in self.apps.iter().zip(apps::load(&self.apps, &self.changes)?) {
             for note in &loaded.notes {
                 writeln!(out, "note: {}", printable(&note.to_string()))?;
             }
-            nuncio_runtime::check_code(&loaded.app).await?;
-            writeln!(out, "{}: the app \"{}\" is fine", path.display(), loaded.app.name)?;
+            match nuncio_runtime::check_code(&loaded.app).await {
+                Ok(()) => writeln!(out, "{}: the app \"{}\" is fine", path.display(), loaded.app.name)?,
+                Err(found) => problems.push(found.to_string()),
+            }
         }
-        Ok(())
+        if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }
     }
 }

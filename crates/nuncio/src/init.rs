@@ -13,7 +13,7 @@ pub(crate) const SCHEMA: &str = include_str!("app.schema.json");
 
 #[derive(Args)]
 pub(crate) struct Init {
-    /// The folder to write app.yaml in
+    /// The folder to write app.yaml and app.schema.json in. No file there is replaced
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 }
@@ -35,8 +35,9 @@ impl Init {
             }
             _ => {}
         }
-        println!("Wrote {}. Serve it with: nuncio serve {}", file.display(), self.folder.display());
-        println!("It delegates to an agent that you can start with: nuncio serve --echo --port 8081 --store memory");
+        println!("Wrote {}. Start the agent that it delegates to, and talk to it:", file.display());
+        println!("  nuncio serve --echo --port 8081 --store memory &");
+        println!("  nuncio chat {}", shell_words::quote(&self.folder.to_string_lossy()));
         Ok(())
     }
 }

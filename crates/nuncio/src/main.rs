@@ -10,6 +10,8 @@ mod demo;
 mod doctor;
 mod echo;
 mod init;
+#[cfg(test)]
+mod manual;
 mod metrics;
 mod outbound;
 mod reload;
@@ -35,6 +37,7 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 /// Runs agents that delegate to other agents over A2A.
 #[derive(Parser)]
 #[command(version, disable_version_flag = true)]
+#[command(after_help = "To begin, run `nuncio demo`, or write an app of your own with `nuncio init DIR`.")]
 struct Arguments {
     /// Print version
     #[arg(short, long, short_alias = 'V', action = ArgAction::Version)]
@@ -47,11 +50,11 @@ struct Arguments {
 enum Command {
     /// Talk to a sample app that delegates to a weather agent
     Demo(demo::Demo),
-    /// Write a commented app that runs as it is
+    /// Write a commented app that runs as it is, and its schema
     Init(init::Init),
-    /// List every problem in app files
+    /// List every problem in apps, without reading a secret or calling anything
     Check(check::Check),
-    /// Serve apps to A2A clients of any version
+    /// Serve apps to A2A clients of any version, and the console to you
     Serve(Box<serve::Serve>),
     /// Show sessions, turns, delegations and model tokens for each app and day
     Usage(usage::Usage),
@@ -64,10 +67,22 @@ enum Command {
     /// Inspect the settings of the commands that call an agent
     #[command(subcommand)]
     Config(client::config::Config),
-    /// Print the JSON Schema of an app file, for editors
+    /// Print the JSON Schema of an app file, for editors to complete its fields
     Schema,
     /// Print the script that completes commands in a shell
-    Completion { shell: clap_complete::Shell },
+    #[command(after_help = "To use it in bash, run `source <(nuncio completion bash)`.")]
+    Completion {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The help shows no variable's value, since any address may hold a secret.
+fn parser() -> clap::Command {
+    fn without_values(command: clap::Command) -> clap::Command {
+        command.mut_args(|argument| argument.hide_env_values(true)).mut_subcommands(without_values)
+    }
+    without_values(Arguments::command())
 }
 
 fn main() -> ExitCode {
@@ -80,9 +95,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), Failure> {
-    let (matches, files) = client::config::parse(Arguments::command)?;
+    let (matches, files) = client::config::parse(parser)?;
     let command = Arguments::from_arg_matches(&matches)?.command;
-    telemetry::start_log(matches!(command, Command::Serve(_)));
+    telemetry::start_log(matches!(command, Command::Serve(_)))?;
     match command {
         Command::Demo(demo) => on_runtime(demo.run()),
         Command::Init(init) => init.run(),
@@ -96,7 +111,7 @@ fn run() -> Result<(), Failure> {
         Command::Schema => Ok(std::io::stdout().write_all(init::SCHEMA.as_bytes())?),
         Command::Completion { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "nuncio", &mut script);
+            clap_complete::generate(shell, &mut parser(), "nuncio", &mut script);
             Ok(std::io::stdout().write_all(&script)?)
         }
     }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::Args;
 use clap::builder::BoolishValueParser;
+use clap::{ArgGroup, Args};
 use futures_util::FutureExt;
 use futures_util::future::{join_all, pending};
 use nuncio_runtime::Runtime;
@@ -20,12 +20,18 @@ use crate::telemetry::Traces;
 use crate::voice::Voice;
 use crate::{Failure, apps, echo};
 
+const VARIABLES: &str = "\
+`NUNCIO_OPERATOR_KEY` holds the key for the console and `/metrics`. Without it, one is made if need be, and logged in \
+the console's link. `NUNCIO_LOG` sets the log's level.";
+
 #[derive(Args)]
+#[command(after_help = VARIABLES)]
+#[command(group = ArgGroup::new("what").args(["apps", "echo", "proxy", "exec"]).required(true).multiple(true))]
 pub(crate) struct Serve {
-    /// App files in YAML or JSON, or folders that hold one
-    #[arg(value_name = "APP", required_unless_present_any = ["echo", "proxy", "exec"])]
+    /// App files in YAML or JSON, or folders or zips that hold one
+    #[arg(value_name = "APP")]
     apps: Vec<PathBuf>,
-    /// Serve an agent that returns each message, for trying clients against
+    /// Serve an agent that returns each message's parts, for trying clients against. On "stream N" it streams N chunks, and on "work N" it takes N seconds
     #[arg(long, env = "NUNCIO_ECHO", value_parser = BoolishValueParser::new())]
     echo: bool,
     #[command(flatten)]
@@ -33,10 +39,10 @@ pub(crate) struct Serve {
     /// The address to listen on
     #[arg(long, env = "NUNCIO_HOST", default_value = "127.0.0.1")]
     host: String,
-    /// The port to listen on [default: $PORT, or 8080]
+    /// The port to listen on; 0 picks a free one [default: $PORT, or 8080]
     #[arg(long, env = "NUNCIO_PORT")]
     port: Option<u16>,
-    /// The address that cards give, for a server behind a proxy
+    /// The address that cards give, for a server behind a proxy [default: the one that the caller used]
     #[arg(long, env = "NUNCIO_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
     #[command(flatten)]
@@ -51,7 +57,7 @@ pub(crate) struct Serve {
     changes: apps::Changes,
     #[command(flatten)]
     access: Access,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Outbound TLS")]
     outbound: Outbound,
     #[command(flatten)]
     voice: Voice,
@@ -74,6 +80,9 @@ impl Serve {
             loaded.notes.iter().for_each(|note| tracing::warn!("{note}"));
             watched.extend(paths.next().map(|path| Watched::new(path, &loaded)));
             apps.push(runtime.host(loaded.app).await?);
+        }
+        if apps.is_empty() {
+            return Err("there is nothing to serve, since NUNCIO_ECHO is off; name an app".into());
         }
         let ids: Vec<String> = apps.iter().map(|app| app.id().to_owned()).collect();
         let mut server = self

@@ -10,8 +10,8 @@ use crate::Failure;
 
 #[derive(Args)]
 pub(crate) struct StoreChoice {
-    /// Where tasks are kept: sqlite:PATH, postgres://... or memory [default: sqlite:.nuncio/nuncio.db]
-    #[arg(long, env = "NUNCIO_STORE", hide_env_values = true)]
+    /// Where tasks are kept: sqlite:PATH, a postgres:// address, or memory [default: sqlite:.nuncio/nuncio.db]
+    #[arg(long, env = "NUNCIO_STORE")]
     store: Option<String>,
 }
 
@@ -70,9 +70,9 @@ impl Storage {
 }
 
 fn period(text: &str) -> Result<Duration, &'static str> {
-    // Read as minutes, "6M" would delete what was to be kept for half a year.
-    if text.trim().ends_with('M') {
-        return Err("M could mean minutes or months; write min, or give days, such as 180d");
+    // Read as minutes, "6m" would delete what was to be kept for half a year.
+    if text.trim_start_matches(|c: char| !c.is_alphabetic()).trim_end().eq_ignore_ascii_case("m") {
+        return Err("m could mean minutes or months; write min, or give days, such as 180d");
     }
     let span = text.trim().to_lowercase().parse::<Span>().ok();
     let period = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok());
@@ -90,6 +90,6 @@ mod tests {
             ["30d", " 30 Days", "1h 30m", "2s", "1w"].map(seconds),
             [2_592_000, 2_592_000, 5400, 2, 604_800].map(Some)
         );
-        assert_eq!(["", "30", "0s", "-1d", "6M", "1mo"].map(seconds), [None; 6]);
+        assert_eq!(["", "30", "0s", "-1d", "6M", "6m", "6 m", "1mo"].map(seconds), [None; 8]);
     }
 }

@@ -16,12 +16,16 @@ use crate::Failure;
 const LAST_EXPORT: Duration = Duration::from_secs(2);
 
 /// A server logs for a person on a terminal, and elsewhere for a program. Other commands own their terminal.
-pub(crate) fn start_log(is_server: bool) {
+pub(crate) fn start_log(is_server: bool) -> Result<(), Failure> {
     let level = if is_server { "info" } else { "error" };
+    let given = std::env::var("NUNCIO_LOG").unwrap_or_default();
+    // The level stands first so that a filter for one module, or a misspelled level, silences nothing else.
     // The MCP library logs whole messages, and several lines for each request.
-    let not_mcp = "rmcp=off".parse().expect("a valid directive");
+    let filter = EnvFilter::try_new(format!("{level},{},rmcp=off", given.trim()));
+    let filter =
+        filter.map_err(|error| format!("NUNCIO_LOG is neither a level such as debug nor a filter: {error}"))?;
     let log = tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_from_env("NUNCIO_LOG").unwrap_or_else(|_| level.into()).add_directive(not_mcp))
+        .with_env_filter(filter)
         .with_target(false)
         // A line that cannot be written, as to a full disk, would be reported with `eprintln!`, which then panics.
         .log_internal_errors(false)
@@ -31,6 +35,7 @@ pub(crate) fn start_log(is_server: bool) {
     } else {
         log.with_ansi(stderr().is_terminal()).init();
     }
+    Ok(())
 }
 
 /// Exports spans until it is dropped, if the environment names a collector.

@@ -2,27 +2,22 @@
 
 use std::io::Write;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use jiff::Timestamp;
 use nuncio_runtime::USAGE;
 use serde_json::{Map, Value};
 
 use crate::Failure;
+use crate::client::printer::Format;
 use crate::store::StoreChoice;
 
 #[derive(Args)]
 pub(crate) struct Usage {
     #[command(flatten)]
     store: StoreChoice,
-    /// How to print it
-    #[arg(short, long, value_enum, default_value_t = Format::Text)]
+    /// How to print the figures
+    #[arg(short, long, value_name = "FORMAT", ignore_case = true, default_value = "text")]
     output: Format,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 impl Usage {

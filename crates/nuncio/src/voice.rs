@@ -10,15 +10,16 @@ use url::Url;
 use crate::Failure;
 
 #[derive(Args)]
+#[command(next_help_heading = "Speech")]
 pub(crate) struct Voice {
     /// Take speech, through this server of OpenAI's transcription API, such as https://api.openai.com/v1
     #[arg(long, env = "NUNCIO_TRANSCRIPTION_URL", value_name = "URL")]
     transcription_url: Option<Url>,
-    /// The model to ask it for
+    /// The model to ask that server for
     #[arg(long, env = "NUNCIO_TRANSCRIPTION_MODEL", value_name = "NAME", default_value = "whisper-1")]
     transcription_model: String,
-    /// Its key, as a reference such as env:OPENAI_API_KEY
-    #[arg(long, env = "NUNCIO_TRANSCRIPTION_KEY", hide_env_values = true, value_name = "SECRET")]
+    /// That server's key, as a reference such as env:OPENAI_API_KEY
+    #[arg(long, env = "NUNCIO_TRANSCRIPTION_KEY", value_name = "SECRET")]
     transcription_key: Option<String>,
 }
 

@@ -1,6 +1,6 @@
 //! Talking to an agent, a turn at a time.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use futures_util::FutureExt;
 use nuncio_a2a::client::Events;
@@ -34,10 +34,19 @@ pub(crate) struct Conversation {
     attachments: Vec<Part>,
 }
 
+/// What stands before an agent's words: as much of its name as is short, in whole words if possible.
+fn label(name: &str) -> String {
+    let name = one_line(name).trim().to_lowercase();
+    let label = match name.char_indices().nth(24) {
+        Some((end, _)) => name[..end].rsplit_once(' ').map_or(&name[..end], |(words, _)| words.trim_end()),
+        None => &name,
+    };
+    if matches!(label, "" | "you") { "agent" } else { label }.into()
+}
+
 impl Conversation {
     pub(crate) fn new(client: Client, name: &str) -> Self {
-        let name: String = one_line(name).trim().to_lowercase().chars().take(24).collect();
-        let name = if matches!(&*name, "" | "you") { "agent".into() } else { name };
+        let name = label(name);
         Self { client, screen: Screen::new(&name), name, context_id: None, attachments: Vec::new() }
     }
 
@@ -57,7 +66,9 @@ impl Conversation {
 
     /// Goes on until the user leaves. Fails if the last turn did.
     pub(crate) async fn hold(mut self) -> Result<(), Failure> {
-        note("/help lists commands. Ctrl-D leaves.\n");
+        if io::stdin().is_terminal() {
+            note("/help lists commands. Ctrl-D leaves.\n");
+        }
         let (mut input, mut has_failed) = (Input::new()?, false);
         loop {
             let asking = self.asking();
@@ -257,5 +268,14 @@ impl Conversation {
                 Err(format!("Task {} was not canceled: {cause}", one_line(&id)).into())
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_label_is_whole_words_and_never_the_users() {
+        let labels = ["Bella Notte Restaurant Reservations", "You", &"é".repeat(30)].map(super::label);
+        assert_eq!(labels, ["bella notte restaurant", "agent", &"é".repeat(24)]);
     }
 }

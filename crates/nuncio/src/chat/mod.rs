@@ -27,7 +27,7 @@ use crate::{Failure, apps};
 pub(crate) struct Chat {
     #[command(flatten)]
     target: Target,
-    /// Go on with this conversation
+    /// Go on with an earlier conversation
     #[arg(long, value_name = "ID")]
     context_id: Option<String>,
     #[command(flatten)]
@@ -73,7 +73,8 @@ impl Chat {
         let reach = self.connection.reach(reference)?.signed_in().await?;
         let client = reach.open().await.map_err(|trouble| trouble.given_credentials(reach.has_credentials()))?;
         let card = client.card().await?;
-        note(one_line(&format!("{}: {}", card.name, card.description)));
+        let says_more = !card.description.is_empty() && card.description != card.name;
+        note(one_line(&if says_more { format!("{}: {}", card.name, card.description) } else { card.name.clone() }));
         let mut conversation = Conversation::new(client, &card.name);
         conversation.context_id = self.context_id.clone().map(Into::into);
         conversation.hold().await
@@ -83,5 +84,20 @@ impl Chat {
 /// A mistyped file name is better reported as a missing file than dialled as a host.
 fn is_app(target: &str) -> bool {
     let is_file_name = [".yaml", ".yml", ".zip"].iter().any(|ending| target.to_lowercase().ends_with(ending));
-    !target.contains("://") && (is_file_name || target.starts_with(['.', '/']) || Path::new(target).exists())
+    let first = target.split('/').next().unwrap_or_default();
+    let may_be_host = first == "localhost" || first.contains(['.', ':']) && !first.starts_with('.');
+    !target.contains("://") && (is_file_name || !may_be_host || Path::new(target).exists())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_app;
+
+    #[test]
+    fn only_what_looks_like_a_host_is_dialled() {
+        assert!(["my-app", "apps/my-app", "App.YAML", "./a.b", "../a", "/a"].into_iter().all(is_app));
+        assert!(
+            !["localhost", "weather:8080", "agent.example/a", "[::1]:80", "http://weather"].into_iter().any(is_app)
+        );
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
@@ -21,7 +22,7 @@ const SECRET_FLAGS: [&str; 3] = ["bearer", "api-key", "svc-param"];
 /// The user's folder for configuration.
 pub(super) fn home() -> Option<PathBuf> {
     let named = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    named.or_else(|| Some(PathBuf::from(env::var_os("HOME").or(env::var_os("USERPROFILE"))?).join(".config")))
+    named.or_else(|| Some(PathBuf::from(env::var_os("HOME")?).join(".config")))
 }
 
 /// Each variable's value, and the file that gave it.
@@ -82,10 +83,18 @@ fn innermost(matches: &ArgMatches) -> &ArgMatches {
     matches.subcommand().map_or(matches, |(_, inner)| innermost(inner))
 }
 
+/// In a sticky folder such as `/tmp`, another user could leave a file that names their agent, and so get the credential.
+fn is_shared(folder: &Path) -> bool {
+    folder.metadata().is_ok_and(|metadata| metadata.mode() & 0o1000 != 0)
+}
+
 impl Files {
     fn read(named: Option<&PathBuf>) -> Result<Self, Trouble> {
         let global = home().map(|home| home.join("a2a-cli/.env")).filter(|path| path.is_file());
-        let nearest = || env::current_dir().ok()?.ancestors().map(|dir| dir.join(".env")).find(|path| path.is_file());
+        let nearest = || {
+            let here = env::current_dir().ok()?;
+            here.ancestors().take_while(|dir| !is_shared(dir)).map(|dir| dir.join(".env")).find(|path| path.is_file())
+        };
         let mut files = Self::default();
         for path in global.into_iter().chain(named.cloned().or_else(nearest)) {
             files.add(&read_text(&path)?, &path)?;

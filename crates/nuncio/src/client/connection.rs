@@ -30,13 +30,13 @@ pub(crate) struct Connection {
     /// Prefer this binding if the card offers it: jsonrpc, http+json or grpc (repeatable, best first)
     #[arg(long, env = "A2ACLI_TRANSPORT", value_name = "BINDING", value_delimiter = ',', value_parser = binding)]
     transport: Vec<&'static str>,
-    /// Speak this version, whatever the card says: 1.0, 0.3 or 0.1 [default: the card's highest]
+    /// Speak this version, whatever the card says: 1.0, 0.3 or 0.1 [default: the highest that the card offers]
     #[arg(long, env = "A2ACLI_A2A_VERSION", value_name = "VERSION")]
     a2a_version: Option<String>,
     /// Call this address in place of the card's, and trust it with credentials
     #[arg(long, value_name = "URL")]
     pub(crate) endpoint: Option<String>,
-    /// Ask for this extension (repeatable)
+    /// Ask the agent to use this A2A extension (repeatable)
     #[arg(long, env = "A2ACLI_EXTENSION", value_name = "URI", value_delimiter = ',')]
     extension: Vec<String>,
     /// Refuse a card that is not signed with this public key: a PEM file or a JWK set
@@ -61,8 +61,8 @@ pub(crate) struct Target {
     /// The agent: its address, its card's address, or a file that holds its card
     #[arg(value_name = "URL")]
     target: Option<String>,
-    /// The agent, as `send` takes it
-    #[arg(short, long, env = "A2ACLI_AGENT_CARD", value_name = "URL_OR_FILE", hide_env_values = true)]
+    /// The agent, in place of the argument
+    #[arg(short, long, env = "A2ACLI_AGENT_CARD", value_name = "URL_OR_FILE")]
     agent_card: Option<String>,
 }
 
@@ -72,7 +72,7 @@ impl Target {
     }
 
     pub(crate) fn reference(&self) -> Result<&str, Trouble> {
-        named(self.positional().or(self.agent_card.as_deref()))
+        named(self.positional().or(self.agent_card.as_deref())).map_err(|none| none.hint("name it after the command"))
     }
 }
 

@@ -74,12 +74,13 @@ pub(crate) struct Call<A: Action> {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Agent and output")]
 pub(crate) struct Shared {
     /// The agent: its address, its card's address, or a file that holds its card
-    #[arg(short, long, env = "A2ACLI_AGENT_CARD", value_name = "URL_OR_FILE", hide_env_values = true)]
+    #[arg(short, long, env = "A2ACLI_AGENT_CARD", value_name = "URL_OR_FILE")]
     agent_card: Option<String>,
     /// How to print the result
-    #[arg(short, long, env = "A2ACLI_OUTPUT", value_enum, ignore_case = true, default_value_t = Format::Text)]
+    #[arg(short, long, env = "A2ACLI_OUTPUT", value_name = "FORMAT", ignore_case = true, default_value = "text")]
     output: Format,
     /// Print each event as it comes; with -o json, one line for each
     #[arg(long)]

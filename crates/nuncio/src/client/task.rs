@@ -1,5 +1,6 @@
 //! `nuncio task`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser, TypedValueParser};
@@ -16,9 +17,9 @@ use super::{Action, Call, Session, push};
 pub(crate) enum Command {
     /// Print a task's state and artifacts
     Get(Call<Get>),
-    /// Ask the agent to stop a task
+    /// Ask the agent to stop a task. Doing so twice is no error
     Cancel(Call<Cancel>),
-    /// Follow a task until it ends or asks a question
+    /// Follow a task until it ends or asks a question, reconnecting as needed
     Subscribe(Call<Subscribe>),
     /// Write a task's artifacts into a folder
     Download(Call<Download>),
@@ -183,7 +184,8 @@ impl Action for List {
         (which.status_timestamp_after, which.page_size, which.page_token) = (self.since, self.limit, self.page_token);
         (which.history_length, which.include_artifacts) = (self.history, self.with_artifacts);
         let mut page = client.list(which.clone()).await?;
-        while self.all && !page.next_page_token.is_empty() && which.page_token.as_ref() != Some(&page.next_page_token) {
+        let mut asked = HashSet::new();
+        while self.all && !page.next_page_token.is_empty() && asked.insert(page.next_page_token.clone()) {
             which.page_token = Some(page.next_page_token);
             let next = client.list(which.clone()).await?;
             page.next_page_token = next.next_page_token;

@@ -131,7 +131,12 @@ impl From<ClientError> for Trouble {
             _ if error.is_transient() => (Code::Unreachable, DOCTOR),
             _ => (Code::Internal, DOCTOR),
         };
-        Self::new(code, error).hint(hint)
+        match error.protocol().filter(|_| code == Code::Protocol(ErrorKind::TaskNotFound)) {
+            Some(said) => {
+                Self::new(code, &said.message).hint("check the id, and use the credential that began the task")
+            }
+            None => Self::new(code, error).hint(hint),
+        }
     }
 }
 

@@ -67,16 +67,16 @@ pub(super) fn failure(error: &ClientError, patient: &Patient<'_>, endpoint: Opti
     .into()
 }
 
-fn refusal(error: &ClientError, Patient { reach, found }: &Patient<'_>, endpoint: Option<&Endpoint>) -> String {
+fn refusal(error: &ClientError, patient: &Patient<'_>, endpoint: Option<&Endpoint>) -> String {
+    let Patient { reach, found } = patient;
     let asked_for =
         wanted(&found.card).next().map_or("a credential, though its card does not say which".into(), describe);
-    let is_elsewhere = reach.address().zip(endpoint).is_some_and(|(named, to)| named.origin() != to.url.origin());
     match (reach.has_credentials(), error.status().map(|status| status.as_u16())) {
+        _ if endpoint.is_some_and(|endpoint| !patient.trusts(endpoint)) => format!(
+            "The agent wants {asked_for}, but credentials go only to the server that you named. \
+             If you trust this one too, give it with --endpoint."
+        ),
         (false, _) => format!("The agent wants {asked_for}."),
-        _ if is_elsewhere && reach.flags.endpoint.is_none() => {
-            "Credentials go only to the server that you named. If you trust this one too, give it with --endpoint."
-                .into()
-        }
         (true, Some(403)) => "The agent does not allow this caller. Its owner must give the credential access.".into(),
         (true, _) => format!("The agent refused the credential, which may be wrong or expired. It wants {asked_for}."),
     }

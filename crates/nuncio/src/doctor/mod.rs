@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use clap::Args;
 use futures_util::future::join_all;
-use nuncio_a2a::{Client, Message, TaskState};
+use nuncio_a2a::{AgentInterface, Client, Message, TaskState};
 use nuncio_runtime::remote::Reply;
 
 use self::probe::{Finding, Patient, Way};
@@ -22,7 +22,10 @@ use crate::terminal::{Spinner, one_line, printable};
 /// A card cannot make the doctor dial without end.
 const MOST_INTERFACES: usize = 16;
 
+// The hidden two stay accepted, since their variables may be set for other commands.
 #[derive(Args)]
+#[command(after_help = "It tries every interface, so `--transport` and `--a2a-version` do not apply.")]
+#[command(mut_arg("transport", |flag| flag.hide(true)), mut_arg("a2a_version", |flag| flag.hide(true)))]
 pub(crate) struct Doctor {
     #[command(flatten)]
     target: Target,
@@ -57,6 +60,21 @@ impl Report {
         self.failed.extend((verdict == Verdict::Broken).then_some(subject));
         details.iter().try_for_each(|line| writeln!(out, "      {}", one_line(line)))
     }
+
+    /// Neighbours that have the same fault at the same address share a line.
+    fn add_interfaces(&mut self, interfaces: &[AgentInterface], findings: &[Finding]) -> io::Result<()> {
+        let all = Vec::from_iter(interfaces.iter().zip(findings));
+        let alike = all.chunk_by(|(one, found), (next, found_next)| {
+            found.verdict != Verdict::Fine
+                && (&one.url, &one.tenant, &found.details) == (&next.url, &next.tenant, &found_next.details)
+        });
+        for group in alike {
+            let [others @ .., (last, finding)] = group else { continue };
+            let others = others.iter().map(|(one, _)| format!("{} {}, ", one.protocol_binding, one.protocol_version));
+            self.add(finding.verdict, String::from_iter(others) + &describe_interface(last), &finding.details)?;
+        }
+        Ok(())
+    }
 }
 
 impl Doctor {
@@ -80,9 +98,7 @@ impl Doctor {
         let spinner = Spinner::start("trying each interface");
         let mut findings = join_all(interfaces.iter().take(MOST_INTERFACES).map(|one| patient.examine(one))).await;
         drop(spinner);
-        for (interface, Finding { verdict, details, .. }) in interfaces.iter().zip(&findings) {
-            report.add(*verdict, describe_interface(interface), details)?;
-        }
+        report.add_interfaces(interfaces, &findings)?;
         if interfaces.len() > MOST_INTERFACES {
             report.add(
                 Verdict::Doubtful,

@@ -67,7 +67,13 @@ impl Patient<'_> {
             return finding(Verdict::Doubtful, &details, way);
         }
         details.push(explain::failure(&error, self, way.as_ref().map(|way| &way.endpoint)));
-        finding(Verdict::Broken, &details, way.filter(|way| way.is_locked))
+        finding(Verdict::Broken, &details, way.filter(|way| way.is_locked && self.trusts(&way.endpoint)))
+    }
+
+    /// Whether credentials go there, from the doctor or from the tool that it prints.
+    pub(super) fn trusts(&self, endpoint: &Endpoint) -> bool {
+        self.reach.flags.endpoint.is_some()
+            || self.reach.address().is_none_or(|named| named.origin() == endpoint.url.origin())
     }
 
     async fn probe(&self, interface: &AgentInterface, dialect: Dialect, address: Option<String>) -> Outcome {

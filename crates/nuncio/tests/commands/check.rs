@@ -53,3 +53,16 @@ async fn check_and_serve_refuse_what_only_google_runs() {
     let ran = run(&mut nuncio(folder.path(), &["check", ".", "--without", "manuals"]), "").await;
     assert!(ran.code == Some(0) && ran.out.contains("app.yaml:3: loggingSettings is passed over"), "{ran:?}");
 }
+
+#[tokio::test]
+async fn check_compiles_the_python_of_every_app() {
+    let folder = tempdir().unwrap();
+    for name in ["first", "second"] {
+        let agent = "{displayName: a, beforeAgentCallbacks: [{pythonCode: \"def before_agent_callback(c):\\n  ? 1\"}]}";
+        let app = format!("name: {name}\nmodelSettings: {{model: router}}\nagents: [{agent}]");
+        std::fs::write(folder.path().join(format!("{name}.yaml")), app).unwrap();
+    }
+    let mut command = nuncio(folder.path(), &["check", "first.yaml", "second.yaml"]);
+    let ran = run(command.env("PATH", std::env::var_os("PATH").unwrap()), "").await;
+    assert!(ran.code == Some(1) && ran.err.contains("first") && ran.err.contains("second"), "{ran:?}");
+}

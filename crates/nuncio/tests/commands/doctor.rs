@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tempfile::tempdir;
 
 use crate::agent::{actor, mirror};
+use crate::serve::start;
 use crate::{Ran, call, nuncio, run, stand_in};
 
 /// Puts the tool that the doctor printed into an app, and gives that app's answer to `text`.
@@ -72,4 +73,28 @@ async fn a_server_with_no_card_is_explained() {
         let ran = call(folder.path(), &format!("doctor {url}")).await;
         assert!(ran.code == Some(1) && ran.out.contains(explanation) && ran.err.contains(&url), "{ran:?}");
     }
+}
+
+#[tokio::test]
+async fn a_fault_of_every_interface_is_told_once() {
+    let folder = tempdir().unwrap();
+    let app = "name: a\ncallers: [{name: a, apiKey: env:KEY}]\nagents: [{displayName: a, commandAgent: {command: [/bin/cat]}}]";
+    std::fs::write(folder.path().join("app.yaml"), app).unwrap();
+    let (_server, url, _) = start(nuncio(folder.path(), &["serve", ".", "--store", "memory"]).env("KEY", "hush")).await;
+    let ran = call(folder.path(), &format!("doctor {url}")).await;
+    assert_eq!((ran.code, ran.out.matches("HTTP 401").count()), (Some(1), 1), "{ran:?}");
+    assert!(ran.out.contains("FAIL  JSONRPC 1.0, HTTP+JSON 1.0, GRPC 1.0, "), "{ran:?}");
+}
+
+#[tokio::test]
+async fn no_tool_is_offered_whose_credential_would_not_be_sent() {
+    let folder = tempdir().unwrap();
+    let locked = mirror(|_, _| {}, |headers| headers.contains_key("x-api-key"), Router::new()).await;
+    let elsewhere = format!("{locked}/rpc");
+    let edit = move |card: &mut Value, _: &str| card["supportedInterfaces"][0]["url"] = elsewhere.clone().into();
+    let url = mirror(edit, |_| true, Router::new()).await;
+    let ran = call(folder.path(), &format!("doctor {url}")).await;
+    assert!(ran.code == Some(1) && ran.out.contains("--endpoint") && !ran.out.contains("tools:"), "{ran:?}");
+    let ran = call(folder.path(), &format!("doctor {url} --endpoint {locked} --api-key hush")).await;
+    assert!(through_the_tool(folder.path(), &ran, "Reflect").await.contains("x-api-key"));
 }

@@ -10,6 +10,7 @@ mod credentials;
 mod demo;
 mod doctor;
 mod login;
+mod manual;
 mod operating;
 mod schema;
 mod send;

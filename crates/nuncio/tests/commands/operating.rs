@@ -114,3 +114,15 @@ async fn an_edit_is_served_and_a_broken_one_leaves_the_app_running() {
     logged(&mut log, "reloaded").await;
     assert_eq!(Client::new(&url).unwrap().card().await.unwrap().skills[0].description, "Can mimic.");
 }
+
+#[tokio::test]
+async fn a_log_filter_silences_only_what_it_names() {
+    let folder = tempdir().unwrap();
+    let serve = || nuncio(folder.path(), &["serve", "--echo", "--store", "memory"]);
+    for filter in ["", "warning", "hyper=debug"] {
+        let (_server, _, mut log) = start(serve().env("NUNCIO_LOG", filter)).await;
+        logged(&mut log, "the console is at").await;
+    }
+    let ran = run(serve().env("NUNCIO_LOG", "hyper=loud"), "").await;
+    assert!(ran.code == Some(1) && ran.err.contains("NUNCIO_LOG"), "{ran:?}");
+}

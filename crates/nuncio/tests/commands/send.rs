@@ -194,6 +194,39 @@ async fn a_flag_beats_a_variable_which_beats_the_local_and_then_the_global_file(
 }
 
 #[tokio::test]
+async fn settings_are_not_taken_from_a_folder_that_users_share() {
+    let folder = tempdir().unwrap();
+    let inner = folder.path().join("mine");
+    fs::create_dir(&inner).and_then(|()| fs::write(folder.path().join(".env"), "A2ACLI_TIMEOUT=8m")).unwrap();
+    for (mode, timeout) in [(0o755, Some("8m")), (0o1777, None)] {
+        fs::set_permissions(folder.path(), std::os::unix::fs::PermissionsExt::from_mode(mode)).unwrap();
+        assert_eq!(call(&inner, "config show -o json").await.json()["timeout"]["value"].as_str(), timeout);
+    }
+}
+
+#[tokio::test]
+async fn help_shows_no_variables_value() {
+    let folder = tempdir().unwrap();
+    let ran = run(nuncio(folder.path(), &["serve", "--help"]).env("NUNCIO_PROXY", "http://a/?key=hush"), "").await;
+    assert!(ran.out.contains("NUNCIO_PROXY") && !ran.out.contains("hush"), "{ran:?}");
+}
+
+#[tokio::test]
+async fn a_list_whose_pages_go_round_comes_to_an_end() {
+    let page = async |uri: axum::http::Uri| {
+        let next = if uri.to_string().contains("pageToken=one") { "two" } else { "one" };
+        axum::Json(json!({"tasks": [], "nextPageToken": next}))
+    };
+    let edit = |card: &mut Value, origin: &str| {
+        card["supportedInterfaces"][0]["url"] = origin.into();
+        card["supportedInterfaces"][0]["protocolBinding"] = "HTTP+JSON".into();
+    };
+    let url = mirror(edit, |_| true, Router::new().route("/tasks", axum::routing::get(page))).await;
+    let ran = call(tempdir().unwrap().path(), &format!("task list --all --timeout 60s -a {url}")).await;
+    assert_eq!(ran.field("Next page token"), "one");
+}
+
+#[tokio::test]
 async fn completions_know_the_nested_commands() {
     let ran = call(tempdir().unwrap().path(), "completion bash").await;
     assert!(ran.out.contains("push-config") && ran.out.contains("--agent-card"), "{ran:?}");

@@ -16,7 +16,12 @@ pub(crate) type Log = UnboundedReceiver<Value>;
 
 /// Starts a `nuncio serve` command on a free port, and gives its address.
 pub(crate) async fn start(command: &mut Command) -> (Child, String, Log) {
-    let mut child = command.env("PORT", "0").spawn().unwrap();
+    watch(command.env("PORT", "0")).await
+}
+
+/// As [`start`], on the port that the command names.
+pub(crate) async fn watch(command: &mut Command) -> (Child, String, Log) {
+    let mut child = command.spawn().unwrap();
     let (mut lines, (entries, mut log)) = (BufReader::new(child.stderr.take().unwrap()).lines(), unbounded_channel());
     tokio::spawn(async move {
         while let Ok(Some(line)) = lines.next_line().await {
@@ -92,6 +97,13 @@ async fn unsafe_or_unknown_settings_are_refused_with_the_cure() {
         let ran = run(nuncio(folder.path(), &["serve", "--echo", "--port", "0"]).env(variable, value), "").await;
         assert!(ran.code != Some(0) && ran.err.contains(cure) && !ran.err.contains("hunter2"), "{ran:?}");
     }
+}
+
+#[tokio::test]
+async fn a_server_with_no_app_does_not_start() {
+    let folder = tempdir().unwrap();
+    let ran = run(nuncio(folder.path(), &["serve", "--port", "0"]).env("NUNCIO_ECHO", "false"), "").await;
+    assert!(ran.code == Some(1) && ran.err.contains("nothing to serve"), "{ran:?}");
 }
 
 #[tokio::test]
