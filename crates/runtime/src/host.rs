@@ -141,7 +141,7 @@ impl Runtime {
             hooks,
             allows_fakes: self.allows_fakes && app.callers.is_empty(),
         };
-        let host = Host::new(app, parts, self.question_lifetime, *self.http.limits(), card.clone());
+        let host = Host::new(app, parts, self.question_lifetime, self.http.clone(), card.clone());
         let (app, query) = (host.app(), QuerySkill::of(&host));
         if let Some((remote, options)) = app[app.root_agent].remote().and_then(|(tool, _)| host.remote(&tool.name)) {
             card::follow(app, cards, &remote, options).await;

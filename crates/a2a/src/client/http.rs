@@ -88,7 +88,8 @@ impl Http {
     }
 
     /// A client certificate is a credential, so it is shown only to an origin that the user named.
-    pub(super) fn for_origin(&self, is_named: bool) -> &Self {
+    #[doc(hidden)]
+    pub fn for_origin(&self, is_named: bool) -> &Self {
         self.anonymous.as_deref().filter(|_| !is_named).unwrap_or(self)
     }
 

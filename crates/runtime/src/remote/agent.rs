@@ -77,7 +77,7 @@ impl RemoteAgent {
     }
 
     pub(crate) fn link(&self, options: CallOptions) -> Link {
-        Link { credentials: options.credentials.clone(), client: self.client.with(options) }
+        Link::new(&self.client, options)
     }
 
     /// Its function. A card that is slow to come is fetched on the side, and the prompt goes without its skills.
@@ -119,6 +119,10 @@ impl RemoteAgent {
 }
 
 impl Link {
+    pub(crate) fn new(client: &Client, options: CallOptions) -> Self {
+        Self { credentials: options.credentials.clone(), client: client.with(options) }
+    }
+
     /// Takes out the secrets, since a server that refuses a key may quote it, with or without its scheme.
     pub(crate) fn redact(&self, text: String) -> String {
         self.credentials.iter().fold(text, |text, credentials| credentials.secrets().mask_error(text))

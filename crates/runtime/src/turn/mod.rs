@@ -28,7 +28,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nuncio_a2a::client::{CallOptions, Limits};
+use nuncio_a2a::client::{CallOptions, Http, Limits};
 use nuncio_a2a::{AgentCard, Error, ErrorKind, Message, Metadata, SendMessage};
 use nuncio_server::{Agent, AgentError, Outcome, Session, TaskHandle};
 use tokio::sync::watch;
@@ -70,6 +70,8 @@ pub(crate) struct Host {
     question_lifetime: Duration,
     /// On what a program may write.
     limits: Limits,
+    /// For the remote tasks of a tool that the app no longer has.
+    http: Http,
     card: watch::Receiver<AgentCard>,
     /// Some model, program or hook reads the sessions' histories.
     keeps_history: bool,
@@ -99,7 +101,7 @@ impl Host {
         app: App,
         Parts { models, remotes, toolbox, python, hooks, allows_fakes }: Parts,
         question_lifetime: Duration,
-        limits: Limits,
+        http: Http,
         card: watch::Receiver<AgentCard>,
     ) -> Self {
         let keeps_history = hooks.on_steps
@@ -120,7 +122,8 @@ impl Host {
             hooks,
             allows_fakes,
             question_lifetime,
-            limits,
+            limits: *http.limits(),
+            http,
             card,
             keeps_history,
             is_transparent,

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::future::join_all;
-use nuncio_a2a::client::{ClientError, Settings};
-use nuncio_a2a::{AgentInterface, ErrorKind, TaskState};
+use http::HeaderMap;
+use nuncio_a2a::client::{CallOptions, ClientError, Http, Settings};
+use nuncio_a2a::{AgentCard, AgentInterface, Client, ErrorKind, TaskState};
 use tokio::time::{sleep, timeout};
 use url::Url;
 
@@ -44,24 +45,32 @@ impl RemoteTask {
     }
 }
 
+/// An origin that the app does not name gets no credential, and is shown no client certificate.
+fn stranger(http: &Http, interface: AgentInterface, public_headers: HeaderMap) -> Result<Link, Miss> {
+    let (mut card, mut options) = (AgentCard::default(), CallOptions::default());
+    (card.supported_interfaces, options.public_headers) = (vec![interface], public_headers);
+    let client = Client::from_card(http.for_origin(false), card, Settings::default());
+    Ok(Link::new(&client.map_err(|error| Miss(false, error.to_string()))?, options))
+}
+
 impl Run<'_> {
     /// A task's id goes to no endpoint but the one that gave it, even if the app has named another since.
     async fn reach(&self, task: &RemoteTask) -> Result<Link, Miss> {
-        let gone = || Miss(false, "the app no longer names its endpoint".into());
-        let remote = self.host.remotes.get(&task.tool).ok_or_else(gone)?;
-        let mut link = remote.link(self.options(remote).map_err(|cause| Miss(false, cause))?);
+        let former = || task.interface().ok_or_else(|| Miss(false, "the app no longer names its endpoint".into()));
+        let Some(remote) = self.host.remotes.get(&task.tool) else {
+            return stranger(&self.host.http, former()?, HeaderMap::new());
+        };
+        let options = self.options(remote).map_err(|cause| Miss(false, cause))?;
+        let (headers, mut link) = (options.public_headers.clone(), remote.link(options));
         let present = link.client.endpoint().await.map_err(|error| Miss::of(&link, &error))?;
-        if address(&present) == task.endpoint {
-            return Ok(link);
+        if address(&present) != task.endpoint {
+            let former = former()?;
+            if !Url::parse(&former.url).is_ok_and(|url| url.origin() == present.url.origin()) {
+                return stranger(remote.credentials.http(), former, headers);
+            }
+            let client = link.client.through(vec![former], Settings::default()).await;
+            link.client = client.map_err(|error| Miss::of(&link, &error))?;
         }
-        // A client with an address keeps its credentials to that origin. One with a card trusts any interface.
-        let former = task.interface().ok_or_else(gone)?;
-        let is_same_origin = Url::parse(&former.url).is_ok_and(|url| url.origin() == present.url.origin());
-        if link.client.address().is_none() && !is_same_origin {
-            return Err(gone());
-        }
-        let client = link.client.through(vec![former], Settings::default()).await;
-        link.client = client.map_err(|error| Miss::of(&link, &error))?;
         Ok(link)
     }
 

@@ -225,3 +225,25 @@ async fn a_finished_call_is_not_repeated_when_the_next_step_is_lost() {
     assert!(world.wait_for(&task, TaskState::Completed).await.text().contains("saw a"));
     assert_eq!((world.remote.messages().len(), world.model.count()), (1, 3));
 }
+
+#[tokio::test]
+async fn a_cancel_has_the_credential_only_while_the_app_names_its_origin() {
+    let key = json!({"keyName": "x-key", "requestLocation": "HEADER", "apiKeySecretVersion": "env:CARGO_PKG_NAME"});
+    for (change, has_key) in [("path", true), ("origin", false), ("name", false)] {
+        let mut world = World::with_tool(json!({"apiAuthentication": {"apiKeyConfig": key}})).await;
+        let (asked, other) = (world.say("[[weather|ask size]]").await, Remote::start().await);
+        let tool = world.app["tools"][0]["remoteAgentTool"].as_object_mut().unwrap();
+        match change {
+            "path" => _ = tool.insert("endpoint".into(), json!(format!("{}/v2", world.remote.url))),
+            "origin" => _ = (tool.remove("url"), tool.insert("agentCard".into(), other.card.lock().clone())),
+            _ => {
+                tool["name"] = json!("climate");
+                world.app["agents"][0]["tools"] = json!(["climate"]);
+            }
+        }
+        world.restart().await;
+        world.client().cancel(asked.id).await.unwrap();
+        world.wait_for_remote(&["canceled"]).await;
+        assert_eq!(world.remote.named("Cancel")[0].headers.contains_key("x-key"), has_key, "{change}");
+    }
+}
