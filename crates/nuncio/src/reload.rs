@@ -45,8 +45,8 @@ impl Watched {
         }
     }
 
-    /// Never returns.
-    pub(crate) async fn follow(mut self, overrides: &Overrides, runtime: &Runtime, server: &Replacer) {
+    /// Never returns. `console` is the console's address without a key.
+    pub(crate) async fn follow(mut self, overrides: &Overrides, runtime: &Runtime, server: &Replacer, console: &str) {
         let (mut before, mut pause, mut retry_at) = (self.files.clone(), FIRST_RETRY, None);
         loop {
             tokio::time::sleep(LOOK_EVERY).await;
@@ -55,7 +55,11 @@ impl Watched {
             // A file that is still being written could load as an app with a part missing.
             if now == before && (has_changed || retry_at.is_some_and(|time| time <= Instant::now())) {
                 self.files.clone_from(&now);
+                let had_key = server.operator_key().is_some();
                 let outcome = self.reload(overrides, runtime, server).await;
+                if let Some(key) = server.operator_key().filter(|_| !had_key) {
+                    tracing::info!("the console now needs its key, since an app has callers: {console}#key={key}");
+                }
                 pause = if has_changed { FIRST_RETRY } else { LONGEST_PAUSE.min(2 * pause) };
                 retry_at = outcome.as_ref().is_err_and(|error| error.is::<HostError>()).then(|| Instant::now() + pause);
                 match outcome {

@@ -109,7 +109,8 @@ impl Serve {
             console::link(&running, self.public_url.as_deref(), given_key.is_some())
         );
         let (overrides, replacer) = (self.changes.overrides(), running.replacer());
-        let reloading = join_all(watched.into_iter().map(|app| app.follow(&overrides, &runtime, &replacer)));
+        let console = console::link(&running, self.public_url.as_deref(), true);
+        let reloading = join_all(watched.into_iter().map(|app| app.follow(&overrides, &runtime, &replacer, &console)));
         tokio::select! {
             stopped = running.until_interrupted() => Ok(stopped?),
             never = reloading.then(|_| pending()) => never,

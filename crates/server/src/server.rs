@@ -255,7 +255,7 @@ impl Running {
     /// start, and there is none while the server is for its own machine only and no app has callers.
     #[doc(hidden)]
     pub fn operator_key(&self) -> Option<String> {
-        self.front.upgrade()?.operator_key().map(str::to_owned)
+        self.replacer().operator_key()
     }
 
     /// What the operator may reach, for the program that runs the server. `None` once it has stopped.
@@ -316,5 +316,11 @@ impl Replacer {
         let front = self.0.upgrade().ok_or_else(|| StartError::Setup("the server has stopped".into()))?;
         let unknown = || StartError::Setup(format!("no app has the id {:?}; a new app needs a restart", app.id));
         front.service.gate.apps.get(&app.id).ok_or_else(unknown)?.replace(app)
+    }
+
+    /// As [`Running::operator_key`], which comes into use when a replacement brings the server's first callers.
+    #[doc(hidden)]
+    pub fn operator_key(&self) -> Option<String> {
+        self.0.upgrade()?.operator_key().map(str::to_owned)
     }
 }

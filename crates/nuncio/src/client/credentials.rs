@@ -10,13 +10,13 @@ use super::trouble::{Code, Trouble};
 #[derive(Args, Clone)]
 pub(crate) struct Credentials {
     /// A bearer token. Other users of this machine can see a flag, so prefer the variable
-    #[arg(long, env = "A2ACLI_BEARER", value_name = "TOKEN", hide_env_values = true, allow_hyphen_values = true)]
+    #[arg(long, env = "A2ACLI_BEARER", value_name = "TOKEN", allow_hyphen_values = true)]
     pub(crate) bearer: Option<String>,
     /// An API key, sent where the card says, or else in X-API-Key. Prefer the variable
-    #[arg(long, env = "A2ACLI_API_KEY", value_name = "KEY", hide_env_values = true, allow_hyphen_values = true)]
+    #[arg(long, env = "A2ACLI_API_KEY", value_name = "KEY", allow_hyphen_values = true)]
     pub(crate) api_key: Option<String>,
     /// A service parameter, sent as a header (repeatable)
-    #[arg(long, env = "A2ACLI_SVC_PARAM", value_name = "NAME:VALUE", hide_env_values = true)]
+    #[arg(long, env = "A2ACLI_SVC_PARAM", value_name = "NAME:VALUE")]
     svc_param: Vec<String>,
 }
 

@@ -37,7 +37,7 @@ pub(crate) struct LogIn {
     #[arg(long, env = "A2ACLI_CLIENT_ID", value_name = "ID")]
     client_id: Option<String>,
     /// Its secret, to sign in as the client itself. Without one, you sign in with a code in a browser
-    #[arg(long, env = "A2ACLI_CLIENT_SECRET", value_name = "SECRET", hide_env_values = true)]
+    #[arg(long, env = "A2ACLI_CLIENT_SECRET", value_name = "SECRET")]
     client_secret: Option<String>,
     /// A scope to ask for (repeatable) [default: those that the card requires]
     #[arg(long)]

@@ -61,13 +61,13 @@ pub(crate) struct Create {
     #[arg(long)]
     id: Option<String>,
     /// Comes back with each event, in X-A2A-Notification-Token
-    #[arg(long, env = "A2ACLI_TOKEN", hide_env_values = true)]
+    #[arg(long, env = "A2ACLI_TOKEN")]
     token: Option<String>,
     /// The scheme of the Authorization header that the webhook wants
     #[arg(long, value_name = "SCHEME", default_value = "Bearer")]
     auth_scheme: String,
     /// What follows the scheme in that header
-    #[arg(long, env = "A2ACLI_AUTH_CREDENTIALS", value_name = "SECRET", hide_env_values = true)]
+    #[arg(long, env = "A2ACLI_AUTH_CREDENTIALS", value_name = "SECRET")]
     auth_credentials: Option<String>,
 }
 

@@ -126,3 +126,19 @@ async fn a_log_filter_silences_only_what_it_names() {
     let ran = run(serve().env("NUNCIO_LOG", "hyper=loud"), "").await;
     assert!(ran.code == Some(1) && ran.err.contains("NUNCIO_LOG"), "{ran:?}");
 }
+
+#[tokio::test]
+async fn a_reload_that_brings_the_first_callers_logs_the_operator_key() {
+    let folder = tempdir().unwrap();
+    let (file, app) =
+        (folder.path().join("app.yaml"), "name: a\nmodelSettings: {model: router}\nagents: [{displayName: a}]\n");
+    std::fs::write(&file, app).unwrap();
+    let (_server, url, mut log) = start(nuncio(folder.path(), &["serve", "."]).env("KEY", "k3y")).await;
+    std::fs::write(&file, format!("{app}callers: [{{name: a, apiKey: env:KEY}}]")).unwrap();
+    let line = logged(&mut log, "the console now needs its key").await;
+    let key = line.split_once(&format!("{url}/console#key=")).unwrap().1;
+    for (key, status) in [("k3y", 401), (key, 200)] {
+        let reply = reqwest::Client::new().get(format!("{url}/metrics")).bearer_auth(key).send().await.unwrap();
+        assert_eq!(reply.status(), status);
+    }
+}
