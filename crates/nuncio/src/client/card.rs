@@ -13,7 +13,7 @@ use super::{Action, Session, warn};
 
 #[derive(Args)]
 pub(crate) struct Get {
-    /// Fail if the card lacks a field that A2A requires
+    /// Fail if a field that A2A requires is missing from the card, or has another type
     #[arg(long)]
     validate: bool,
     /// Get the fuller card that the agent shows to authenticated callers

@@ -9,6 +9,7 @@ mod login;
 pub(crate) mod parts;
 pub(crate) mod printer;
 mod push;
+pub(crate) mod reach;
 pub(crate) mod send;
 mod task;
 mod tokens;
@@ -22,8 +23,9 @@ use clap::{Args, Subcommand};
 use jiff::SignedDuration;
 use nuncio_a2a::Client;
 
-use self::connection::{Connection, Reach};
+use self::connection::Connection;
 use self::printer::{Format, Printer};
+use self::reach::Reach;
 use self::trouble::{Code, Trouble};
 use crate::terminal::note;
 

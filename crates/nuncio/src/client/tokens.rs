@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -126,14 +127,18 @@ impl Vault {
         let open = || -> io::Result<_> {
             path.parent().map(fs::create_dir_all).transpose()?;
             let mut options = OpenOptions::new();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+            options.mode(0o600);
             let (mut file, mut json) = (options.read(true).write(true).create(true).open(&path)?, String::new());
             file.lock()?;
             file.read_to_string(&mut json)?;
             let logins = if json.trim().is_empty() { Ok(BTreeMap::new()) } else { serde_json::from_str(&json) };
             // serde's message could quote a token.
-            Ok((file, logins.map_err(|error| io::Error::other(format!("line {} is damaged", error.line())))?))
+            Ok((
+                file,
+                logins.map_err(|error| {
+                    io::Error::other(format!("line {} is damaged; delete the file and sign in again", error.line()))
+                })?,
+            ))
         };
         let (file, logins) =
             open().map_err(|error| Trouble::new(Code::Internal, format!("{}: {error}", path.display())))?;

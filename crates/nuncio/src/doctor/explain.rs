@@ -6,8 +6,8 @@ use nuncio_a2a::ErrorKind;
 use nuncio_a2a::client::{ClientError, Endpoint, Failure};
 
 use super::probe::Patient;
-use crate::client::connection::Reach;
 use crate::client::credentials::{describe, wanted};
+use crate::client::reach::Reach;
 use crate::client::trouble::{Code, Trouble, is_refusal};
 
 pub(super) fn silence(patience: Duration) -> String {

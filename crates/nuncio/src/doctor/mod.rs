@@ -15,8 +15,9 @@ use nuncio_runtime::remote::Reply;
 use self::probe::{Finding, Patient, Way};
 use crate::Failure;
 use crate::client::card::{describe_interface, flaws};
-use crate::client::connection::{Connection, Found, Reach, Target, without_query};
+use crate::client::connection::{Connection, Target, without_query};
 use crate::client::credentials::{describe, wanted};
+use crate::client::reach::{Found, Reach};
 use crate::terminal::{Spinner, one_line, printable};
 
 /// A card cannot make the doctor dial without end.

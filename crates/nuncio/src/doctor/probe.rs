@@ -9,7 +9,8 @@ use nuncio_a2a::{AgentInterface, Client, ErrorKind, TaskId};
 use url::{Position, Url};
 
 use super::{Verdict, explain};
-use crate::client::connection::{Found, Reach, spoken_version, without_query};
+use crate::client::connection::{spoken_version, without_query};
+use crate::client::reach::{Found, Reach};
 use crate::client::trouble::is_refusal;
 
 const PATIENCE: Duration = Duration::from_secs(12);

@@ -4,8 +4,9 @@ use nuncio_a2a::{Credential, OAuthGrant};
 use serde_json::{Value, json};
 
 use super::probe::Way;
-use crate::client::connection::{Found, Reach, without_query};
+use crate::client::connection::without_query;
 use crate::client::credentials::{key_place, oauth_flow, required_scopes, wanted};
+use crate::client::reach::{Found, Reach};
 
 /// `is_usual` says that a client that reads the agent's card would choose `way` by itself.
 pub(super) fn definition(reach: &Reach, found: &Found, way: &Way, is_usual: bool) -> String {
