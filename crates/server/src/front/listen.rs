@@ -61,7 +61,9 @@ where
     B: http_body::Body<Data = Bytes, Error = Infallible> + Send + Unpin + 'static,
 {
     let places = Arc::new(Semaphore::new(listening.limits.connections.min(Semaphore::MAX_PERMITS)));
-    let (surplus, listening) = (Arc::new(Semaphore::new(MAX_SURPLUS)), Arc::new(listening));
+    let surplus = Arc::new(Semaphore::new(MAX_SURPLUS));
+    let http = [false, true].map(|is_surplus| http_settings(listening.keep_alive, is_surplus));
+    let port = Arc::new(Port { listening, places: places.clone(), http });
     let mut connections = JoinSet::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         while connections.try_join_next().is_some() {}
@@ -77,17 +79,31 @@ where
         let place = places.clone().try_acquire_owned();
         let is_surplus = place.is_err();
         let Ok(place) = place.or_else(|_| surplus.clone().try_acquire_owned()) else { continue };
-        let connection =
-            Connection { listening: listening.clone(), places: places.clone(), stop: stop.child_token(), is_surplus };
+        let connection = Connection { port: port.clone(), stop: stop.child_token(), is_surplus };
         connections.spawn(connection.run(socket, handle.clone()).map(|()| drop(place)));
     }
     drop(listener);
     while connections.join_next().await.is_some() {}
 }
 
-struct Connection {
-    listening: Arc<Listening>,
+fn http_settings(keep_alive: Duration, is_surplus: bool) -> Builder<TokioExecutor> {
+    let mut builder = Builder::new(TokioExecutor::new());
+    builder.http1().max_buf_size(MAX_HEAD).keep_alive(!is_surplus);
+    // A gRPC client puts all its streams on one connection, and a ping is the only keep-alive that they have.
+    builder.http2().max_concurrent_streams(10_000).timer(TokioTimer::new()).keep_alive_interval(keep_alive);
+    builder
+}
+
+/// What all connections share.
+struct Port {
+    listening: Listening,
     places: Arc<Semaphore>,
+    /// For a connection within the limit, and for one past it.
+    http: [Builder<TokioExecutor>; 2],
+}
+
+struct Connection {
+    port: Arc<Port>,
     stop: CancellationToken,
     is_surplus: bool,
 }
@@ -100,11 +116,11 @@ impl Connection {
         B: http_body::Body<Data = Bytes, Error = Infallible> + Send + Unpin + 'static,
     {
         let socket = Socket::new(socket);
-        let Some(tls) = &self.listening.tls else {
+        let Some(tls) = &self.port.listening.tls else {
             return socket.drive(pin!(self.serve(socket.clone(), handle))).await;
         };
         let secured = async {
-            let patience = if self.is_surplus { SURPLUS_LIFE } else { self.listening.limits.client_timeout };
+            let patience = if self.is_surplus { SURPLUS_LIFE } else { self.port.listening.limits.client_timeout };
             match self.stop.run_until_cancelled(timeout(patience, tls.acceptor().accept(socket.clone()))).await {
                 Some(Ok(Ok(stream))) => self.serve(stream, handle).await,
                 Some(Ok(Err(error))) => tracing::debug!("a TLS handshake failed: {error}"),
@@ -121,14 +137,10 @@ impl Connection {
         F: Future<Output = Response<B>> + Send + 'static,
         B: http_body::Body<Data = Bytes, Error = Infallible> + Send + Unpin + 'static,
     {
-        let (Listening { keep_alive, limits, .. }, is_surplus) = (&*self.listening, self.is_surplus);
-        let mut builder = Builder::new(TokioExecutor::new());
-        builder.http1().max_buf_size(MAX_HEAD).keep_alive(!is_surplus);
-        // A gRPC client puts all its streams on one connection, and a ping is the only keep-alive that they have.
-        builder.http2().max_concurrent_streams(10_000).timer(TokioTimer::new()).keep_alive_interval(*keep_alive);
-
+        let Port { listening: Listening { limits, drained, .. }, places, http } = &*self.port;
+        let is_surplus = self.is_surplus;
         let activity = Arc::new(Activity::default());
-        let lapsed = pin!(activity.lapsed(limits, || self.places.available_permits() <= limits.connections / 10));
+        let lapsed = pin!(activity.lapsed(limits, || places.available_permits() <= limits.connections / 10));
         let activity = activity.clone();
         let service = service_fn(move |mut request: Request<Incoming>| {
             if is_surplus {
@@ -143,10 +155,10 @@ impl Connection {
         });
         let over =
             if is_surplus { Either::Left(Box::pin(tokio::time::sleep(SURPLUS_LIFE))) } else { Either::Right(lapsed) };
-        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        let mut connection = pin!(http[usize::from(is_surplus)].serve_connection(TokioIo::new(stream), service));
         if !matches!(self.stop.run_until_cancelled(select(connection.as_mut(), over)).await, Some(Either::Left(_))) {
             connection.as_mut().graceful_shutdown();
-            if let Some(drained) = self.listening.drained.as_ref().filter(|_| self.stop.is_cancelled())
+            if let Some(drained) = drained.as_ref().filter(|_| self.stop.is_cancelled())
                 && Box::pin(drained.run_until_cancelled(connection.as_mut())).await.is_some()
             {
                 return;

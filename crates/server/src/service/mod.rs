@@ -226,7 +226,10 @@ impl Service {
         let alias = view.alias.clone().filter(|_| request.message.task_id.is_none());
         alias.iter().try_for_each(|alias| checks::id("id", alias))?;
         let (hook, idempotency_key) = (hook.transpose()?, checks::idempotency_key(&envelope.head.headers)?);
-        self.engine.send(scope, Submission { request, input, hook, idempotency_key, alias, wants_opening }).await
+        let submission = Submission { request, input, hook, idempotency_key, alias, wants_opening };
+        // Boxed, or a request's state would be as large as a connection's buffers. Those would reuse its memory, and an
+        // idle stream would then keep resident what it never touches.
+        Box::pin(self.engine.send(scope, submission)).await
     }
 }
 
