@@ -4,7 +4,7 @@ use std::time::Duration;
 
 /// What a [server](crate::Server::limits) takes before it refuses. Each limit is for one process.
 ///
-/// Of running tasks, webhooks and the memory for large messages, a caller may hold no more than it leaves free. That
+/// Of running tasks, webhooks and the memory for bodies, a caller may hold no more than it leaves free. That
 /// does not hold where the server's only app has no authenticator, since it then has one caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

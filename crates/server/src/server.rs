@@ -195,7 +195,7 @@ impl Server {
             workers.spawn(stopping.clone().run_until_cancelled_owned(tls.follow_files()));
         }
         let service = Service { engine, gate: Gate { apps, is_open_to_all: self.allow_unauthenticated, quotas } };
-        let (uploads, json_depth) = (Uploads::new(limits), limits.json_depth);
+        let (uploads, json_depth) = (Uploads::new(limits, has_several_apps), limits.json_depth);
         let front = Arc::new(Front { service, keep_alive, uploads, json_depth, operator });
         let serving = Arc::downgrade(&front);
         let accepting =

@@ -61,7 +61,7 @@ async fn call(front: &Front, head: &Parts, mut body: Incoming) -> Result<Respons
     turn_away_surplus(head)?;
     let gate = &front.service.gate;
     let entered = gate.enter(None, head).await?;
-    let body = front.uploads.read(&mut body).await?;
+    let body = front.uploads.read(entered.as_ref(), &mut body).await?;
     let mut method = Method::called_by(head)?;
     wire::check_version(&head.headers, method.dialect())?;
     let mut call = method.read_request(grpc::only_message(&body)?)?;
@@ -128,7 +128,7 @@ async fn standard_service(front: Arc<Front>, request: Request<Incoming>) -> Resu
     turn_away_surplus(&head)?;
     let service = head.uri.path().split('/').nth(1).unwrap_or_default();
     if service == "grpc.health.v1.Health" {
-        let body = Full::new(front.uploads.read_at_most(HEALTH_REQUEST, &mut body).await?);
+        let body = Full::new(front.uploads.read_at_most(HEALTH_REQUEST, None, &mut body).await?);
         return Ok(through(HealthServer::new(Readiness(front)), head, body).await);
     }
     front.service.gate.admit_to_any(&head).await?;

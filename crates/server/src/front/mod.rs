@@ -33,7 +33,7 @@ use self::route::{Route, route};
 pub(crate) use self::upload::Uploads;
 use crate::Line;
 use crate::service::local::host;
-use crate::service::{Answer, Envelope, Reply, Service};
+use crate::service::{Answer, Envelope, Pass, Reply, Service};
 
 pub(crate) struct Front {
     pub(crate) service: Service,
@@ -66,7 +66,7 @@ impl Front {
         };
         let read = async {
             let entered = self.service.gate.enter(app, &head).await?;
-            Ok((entered, self.read_json(&mut body).await?))
+            self.read_json(entered.as_ref(), &mut body).await.map(|body| (entered, body))
         };
         let (entered, body) = match read.await {
             Ok(read) => read,
@@ -119,8 +119,8 @@ impl Front {
         response
     }
 
-    async fn read_json(&self, body: &mut Incoming) -> Result<Bytes, Error> {
-        let body = self.uploads.read(body).await?;
+    async fn read_json(&self, sender: Option<&Pass>, body: &mut Incoming) -> Result<Bytes, Error> {
+        let body = self.uploads.read(sender, body).await?;
         wire::check_depth(&body, self.json_depth).map(|()| body)
     }
 }

@@ -59,7 +59,7 @@ impl Front {
             } else if self.operator.check.holder(&head.headers).is_none() {
                 return Err(Error::new(ErrorKind::Unauthenticated, "This address needs the operator key"));
             }
-            self.read_json(&mut body).await
+            self.read_json(None, &mut body).await
         };
         match read.await {
             Ok(body) => {

@@ -13,7 +13,7 @@ use nuncio_a2a::{Error, ErrorKind};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::Limits;
-use crate::service::Memory;
+use crate::service::{Capacity, Pass};
 
 /// How much of a body must come within each `client_timeout`.
 const STRIDE: usize = 64 << 10;
@@ -23,19 +23,25 @@ const LINGER: Duration = Duration::from_secs(5);
 
 pub(crate) struct Uploads {
     limits: Limits,
-    memory: Arc<Memory>,
+    memory: Arc<Capacity>,
 }
 
 impl Uploads {
-    pub(crate) fn new(limits: Limits) -> Self {
-        Self { limits, memory: Memory::new(limits) }
+    pub(crate) fn new(limits: Limits, has_several_apps: bool) -> Self {
+        Self { limits, memory: Capacity::of_bodies(limits, has_several_apps) }
     }
 
-    pub(crate) async fn read(&self, body: &mut Incoming) -> Result<Bytes, Error> {
-        self.read_at_most(self.limits.body_size, body).await
+    /// The body counts against the share of its `sender`, if that is known yet.
+    pub(crate) async fn read(&self, sender: Option<&Pass>, body: &mut Incoming) -> Result<Bytes, Error> {
+        self.read_at_most(self.limits.body_size, sender, body).await
     }
 
-    pub(super) async fn read_at_most(&self, limit: usize, body: &mut Incoming) -> Result<Bytes, Error> {
+    pub(super) async fn read_at_most(
+        &self,
+        limit: usize,
+        sender: Option<&Pass>,
+        body: &mut Incoming,
+    ) -> Result<Bytes, Error> {
         let too_large = || Error::new(ErrorKind::TooLarge, format!("The request is larger than {}", size(limit)));
         let declared = body.size_hint();
         if declared.lower() > limit as u64 {
@@ -60,7 +66,7 @@ impl Uploads {
             if length > whole.capacity() {
                 // Room is made as bytes come, since a length costs nothing to declare.
                 let room = (2 * whole.capacity()).min(largest).max(length);
-                share.get_or_insert_with(|| self.memory.share()).grow_to(room)?;
+                share.get_or_insert_with(|| self.memory.share(sender.map(Pass::scope))).grow_to(room)?;
                 whole.reserve_exact(room - whole.len());
             }
             whole.extend_from_slice(&piece);

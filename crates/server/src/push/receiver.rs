@@ -82,7 +82,8 @@ async fn receive(request: Request<Incoming>, token: &str, events: &mpsc::Sender<
     if !bool::from(given.ct_eq(token.as_bytes())) {
         return StatusCode::UNAUTHORIZED;
     }
-    match Uploads::new(Limits::default()).read(&mut request.into_body()).await.and_then(|body| wire::read_push(&body)) {
+    let body = Uploads::new(Limits::default(), false).read(None, &mut request.into_body()).await;
+    match body.and_then(|body| wire::read_push(&body)) {
         Ok(event) => events.send(event).await.map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::OK),
         Err(_) => StatusCode::BAD_REQUEST,
     }

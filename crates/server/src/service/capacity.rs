@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use nuncio_a2a::{Error, ErrorKind};
 use parking_lot::Mutex;
 
+use crate::Limits;
 use crate::store::Scope;
 
 /// A caller may hold no more than it leaves free, so there is room for another however many are greedy.
@@ -33,6 +34,11 @@ pub(crate) struct Share {
 impl Capacity {
     pub(crate) fn new(limit: usize, what: &'static str, has_several_apps: bool) -> Arc<Self> {
         Arc::new(Self { limit, what, has_several_apps, total: AtomicUsize::new(0), by_caller: Mutex::default() })
+    }
+
+    /// For the bytes of requests, of which one always fits.
+    pub(crate) fn of_bodies(limits: Limits, has_several_apps: bool) -> Arc<Self> {
+        Self::new(limits.body_memory.max(limits.body_size), "large requests", has_several_apps)
     }
 
     /// An empty share. Without a `caller`, only the limit bounds it.

@@ -38,7 +38,7 @@ impl Quotas {
         // The limiter counts in nanoseconds.
         let rate = NonZeroU32::new(limits.requests_per_second.min(1_000_000_000)).unwrap_or(NonZeroU32::MIN);
         let requests = RateLimiter::keyed(Quota::per_second(rate));
-        let messages = Capacity::new(limits.body_memory.max(limits.body_size), "large requests", has_several_apps);
+        let messages = Capacity::of_bodies(limits, has_several_apps);
         Self { limits, requests, streams: Mutex::default(), messages }
     }
 

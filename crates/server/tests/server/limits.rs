@@ -79,6 +79,16 @@ async fn bodies_share_their_memory_and_give_it_back() {
 }
 
 #[tokio::test]
+async fn a_caller_s_unfinished_uploads_leave_room_for_another_s() {
+    let (server, ann, bob) = limited(|limits| (limits.body_size, limits.body_memory) = (1 << 20, 2 << 20)).await;
+    let large =
+        async |caller: &Caller| caller.post("GetTask", json!({"id": "t", "padding": "x".repeat(300_000)})).await;
+    let _hoarder = write(&server, &upload("b", 900_000, 899_999)).await;
+    eventually(async || passing(&large(&bob).await) == Some(429)).await;
+    assert_eq!(large(&ann).await.status(), 200);
+}
+
+#[tokio::test]
 async fn a_large_message_counts_for_as_long_as_its_task_runs() {
     let (_server, ann, bob) = limited(|limits| (limits.body_size, limits.body_memory) = (1 << 20, 1 << 20)).await;
     let large = json!({"metadata": {"padding": "x".repeat(600_000)}});
