@@ -4,6 +4,7 @@
 #[expect(dead_code, reason = "the server's own tests use the rest")]
 mod database;
 mod peers;
+mod place;
 mod releases;
 
 use std::path::Path;

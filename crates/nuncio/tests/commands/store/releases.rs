@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use nuncio_a2a::Timestamp;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tempfile::{TempDir, tempdir};
 use tokio::process::Child;
 
-use super::database::{self, Database, program};
+use super::database::run;
 use super::peers;
-use crate::{nuncio, serve};
+use super::place::Place;
+use crate::nuncio;
+use crate::serve::start;
 
 /// The first line of a dump, as a comment.
 #[derive(Serialize, Deserialize)]
@@ -34,55 +36,12 @@ fn stores() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores")
 }
 
-/// An empty store, and a folder to serve it from.
-struct Place {
-    folder: TempDir,
-    database: Option<Database>,
-}
-
-impl Place {
-    fn new(kind: &str) -> Self {
-        Self { folder: tempdir().unwrap(), database: (kind == "postgres").then(Database::new) }
-    }
-
-    fn run(&self, command: &mut Command) -> String {
-        database::run(command.current_dir(self.folder.path()))
-    }
-
-    fn dump(&self) -> String {
-        let Some(database) = &self.database else {
-            return self.run(Command::new("python3").arg(stores().join("dump_sqlite.py")).arg("store.db"));
-        };
-        let mut pg_dump = Command::new(program("pg_dump"));
-        let dump = self.run(pg_dump.args(["--no-owner", &database.url()]).env("PGOPTIONS", "-c bytea_output=escape"));
-        // Only some releases of psql know these two commands.
-        let is_kept = |line: &&str| !["--", r"\restrict", r"\unrestrict"].iter().any(|start| line.starts_with(start));
-        Vec::from_iter(dump.lines().filter(is_kept).filter(|line| !line.is_empty())).join("\n")
-    }
-
-    fn load(&self, dump: &str) {
-        const LOAD: &str = "import sqlite3; sqlite3.connect('store.db').executescript(open('dump.sql').read())";
-        std::fs::write(self.folder.path().join("dump.sql"), dump).unwrap();
-        match &self.database {
-            Some(database) => self.run(Command::new(program("psql")).args([
-                "-Xq1",
-                "-vON_ERROR_STOP=1",
-                "-fdump.sql",
-                &database.url(),
-            ])),
-            None => self.run(Command::new("python3").args(["-c", LOAD])),
-        };
-    }
-
-    async fn serve(&self, peers: &str) -> (Child, Website) {
-        let app = std::fs::read_to_string(stores().join("app.yaml")).unwrap().replace("PEERS", peers);
-        std::fs::write(self.folder.path().join("app.yaml"), app).unwrap();
-        let store = self.database.as_ref().map_or("sqlite:store.db".into(), Database::url);
-        let mut command =
-            nuncio(self.folder.path(), &["serve", ".", "--store", &store, "--allow-webhook", "127.0.0.1"]);
-        let (server, url, _) = serve::start(command.env("WEBSITE_KEY", "key")).await;
-        (server, Website(url))
-    }
+async fn serve(store: &Place, peers: &str) -> (Child, Website) {
+    let app = std::fs::read_to_string(stores().join("app.yaml")).unwrap().replace("PEERS", peers);
+    std::fs::write(store.folder().join("app.yaml"), app).unwrap();
+    let mut command = nuncio(store.folder(), &["serve", ".", "--store", &store.url(), "--allow-webhook", "127.0.0.1"]);
+    let (server, url, _) = start(command.env("WEBSITE_KEY", "key")).await;
+    (server, Website(url))
 }
 
 /// The app's caller.
@@ -132,9 +91,8 @@ fn as_if_written_now(dump: &str, then: i64) -> String {
         let unit = [1, 1000].into_iter().find(|unit| number.abs_diff(then / unit) < (WEEK / unit) as u64)?;
         Some((number + delay / unit).to_string())
     };
-    let runs = dump.as_bytes().chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit());
-    let runs = runs.map(|run| str::from_utf8(run).unwrap());
-    runs.map(|run| run.parse().ok().and_then(moved).unwrap_or_else(|| run.into())).collect()
+    let rewrite = |digits: &Captures| digits[0].parse().ok().and_then(moved).unwrap_or_else(|| digits[0].into());
+    Regex::new("[0-9]+").unwrap().replace_all(dump, rewrite).into()
 }
 
 async fn resume(kind: &str, dump: &str) {
@@ -142,7 +100,7 @@ async fn resume(kind: &str, dump: &str) {
     let label: Label = serde_json::from_str(label.trim_start_matches('-')).unwrap();
     let (place, (peers, heard)) = (Place::new(kind), peers::start(StatusCode::OK).await);
     place.load(&as_if_written_now(dump, label.time).replace(&label.peers, &peers));
-    let (_server, website) = place.serve(&peers).await;
+    let (_server, website) = serve(&place, &peers).await;
 
     for task in [&label.finished, &label.waiting, &label.unannounced] {
         assert_eq!(website.call("GetTask", &json!({"id": task["id"]})).await, *task);
@@ -194,7 +152,7 @@ async fn write_the_stores_of_this_release() {
     std::fs::create_dir(&release).expect("a release's stores are written once");
     for kind in ["sqlite", "postgres"] {
         let (place, (peers, heard)) = (Place::new(kind), peers::start(StatusCode::SERVICE_UNAVAILABLE).await);
-        let (mut server, website) = place.serve(&peers).await;
+        let (mut server, website) = serve(&place, &peers).await;
 
         let mut request = say("weather", "Is it raining?");
         request["metadata"] = json!({"gecx_a2a_agent_context": {"variables": {"units": "imperial"}}});
@@ -205,7 +163,7 @@ async fn write_the_stores_of_this_release() {
         pushed["configuration"] = json!({"taskPushNotificationConfig": webhook});
         let unannounced = website.send(&pushed).await;
         eventually(|| heard.lock().unwrap().events.len() > 1).await;
-        place.run(Command::new("sh").args(["-c", &format!("kill -TERM {}", server.id().unwrap())]));
+        run(Command::new("sh").args(["-c", &format!("kill -TERM {}", server.id().unwrap())]));
         assert!(server.wait().await.unwrap().success());
 
         let label = Label { time: Timestamp::now().as_micros(), peers, request, finished, waiting, unannounced };
