@@ -145,6 +145,12 @@ async fn a_server_that_is_down_blocks_nothing_and_is_used_once_it_is_up() {
     eventually("it is found", async || outcome(&world, "[[s_grow|{}]]").await == "grow ran").await;
 }
 
+#[tokio::test]
+async fn a_missing_program_refuses_the_app() {
+    let why = world_with(json!({"command": ["no-such-server"]})).await.host().await.err().unwrap().to_string();
+    assert!(why.contains("\"no-such-server\": there is no such program in PATH"), "{why}");
+}
+
 /// It has one tool, `who`, which gives the `X-User` with which the session was opened. It refuses a
 /// forgotten session with 404, or for `u1` with 400. It breaks off a call from `lost`, and resumes no stream.
 async fn http_server(sessions: Arc<Mutex<Vec<String>>>) -> String {

@@ -72,7 +72,7 @@ impl Target {
     }
 
     /// Notes a program's secrets as they are now, which each start of it reads anew.
-    pub(super) async fn read_secrets(&self, program: &Program) -> Result<(), String> {
+    async fn read_secrets(&self, program: &Program) -> Result<(), String> {
         for (_, source) in &program.env {
             if let EnvSource::Secret(secret) = source {
                 let value = secret.read().await.map_err(|error| error.to_string())?;

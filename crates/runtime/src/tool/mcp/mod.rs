@@ -44,10 +44,9 @@ impl McpTools {
         let pool = Pool::new(name, settings);
         let server = match &settings.transport {
             McpTransport::Stdio(program) => {
+                program.check().await.map_err(|error| error.to_string())?;
                 let launcher = Launcher::new(program, http.limits().reply_size);
-                let link = link_to_program(&pool, &Visit::default(), &launcher).await;
-                link.target.read_secrets(program).await?;
-                link.refresh(Need::Prompt);
+                link_to_program(&pool, &Visit::default(), &launcher).await.refresh(Need::Prompt);
                 Server::Program(launcher)
             }
             McpTransport::Http(url, access) => {
