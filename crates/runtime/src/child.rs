@@ -22,21 +22,20 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
 
 /// A program that an app file names.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Program {
+pub(crate) struct Program {
     /// A name to look for in `PATH`, or a path from [`folder`](Self::folder).
-    pub name: String,
+    pub(crate) name: String,
     /// Its arguments.
-    pub arguments: Vec<String>,
+    pub(crate) arguments: Vec<String>,
     /// Its own environment variables.
-    pub env: Vec<(String, EnvSource)>,
+    pub(crate) env: Vec<(String, EnvSource)>,
     /// Where it runs: the app file's folder, as an absolute path.
-    pub folder: PathBuf,
+    pub(crate) folder: PathBuf,
 }
 
 /// Where an environment variable's value comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum EnvSource {
+pub(crate) enum EnvSource {
     /// The app file.
     Fixed(String),
     /// A secret, read at each start.
@@ -45,8 +44,7 @@ pub enum EnvSource {
 
 /// Why a program did not start.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StartError {
+pub(crate) enum StartError {
     /// One of its secrets is missing.
     #[error(transparent)]
     Secret(#[from] Unreadable),
@@ -57,10 +55,10 @@ pub enum StartError {
 
 /// A running program. Dropping it kills every process in its group.
 #[derive(Debug)]
-pub struct Child(Box<dyn ChildWrapper>);
+pub(crate) struct Child(Box<dyn ChildWrapper>);
 
 /// A child's standard input, output and error.
-pub type Pipes = (ChildStdin, ChildStdout, ChildStderr);
+pub(crate) type Pipes = (ChildStdin, ChildStdout, ChildStderr);
 
 impl Program {
     async fn command(&self) -> Result<CommandWrap, Unreadable> {
@@ -80,7 +78,7 @@ impl Program {
     }
 
     /// Finds, without running it, whether the program and its secrets are there.
-    pub async fn check(&self) -> Result<(), StartError> {
+    pub(crate) async fn check(&self) -> Result<(), StartError> {
         let command = self.command().await?;
         let path = command.command().as_std().get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, path)| path);
         let (places, place) = match (self.path(), path) {
@@ -101,25 +99,13 @@ impl Program {
     }
 
     /// Starts the program.
-    pub async fn spawn(&self) -> Result<(Child, Pipes), StartError> {
+    pub(crate) async fn spawn(&self) -> Result<(Child, Pipes), StartError> {
         let refused = |error| StartError::Spawn(self.name.clone(), error);
         let mut child = Child(self.command().await?.spawn().map_err(refused)?);
         match (child.0.stdin().take(), child.0.stdout().take(), child.0.stderr().take()) {
             (Some(input), Some(output), Some(errors)) => Ok((child, (input, output, errors))),
             _ => Err(refused(io::ErrorKind::BrokenPipe.into())),
         }
-    }
-
-    /// Takes the program's secrets out of something that it wrote.
-    pub async fn redact(&self, mut text: String) -> String {
-        for (_, source) in &self.env {
-            if let EnvSource::Secret(secret) = source
-                && let Ok(value) = secret.read().await
-            {
-                text = text.replace(value.expose_secret(), "[secret]");
-            }
-        }
-        text
     }
 
     /// Where the program is, unless it is to be looked for.
@@ -130,7 +116,7 @@ impl Program {
 
 impl Child {
     /// Waits for the program to exit, then kills what it left running, which may hold its pipes open.
-    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+    pub(crate) async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = self.0.inner_mut().wait().await;
         self.kill();
         status

@@ -9,61 +9,57 @@ use crate::model::ModelSettings;
 
 /// Python source, and where it is written.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Code {
+pub(crate) struct Code {
     /// The source, without a byte order mark and with `\n` between lines.
-    pub text: Arc<str>,
+    pub(crate) text: Arc<str>,
     /// Its file, for tracebacks. Inside a zip, this is the zip's path followed by the entry's.
-    pub file: Arc<Path>,
+    pub(crate) file: Arc<Path>,
     /// The line of that file, from 1, that the source starts on.
-    pub line: usize,
+    pub(crate) line: usize,
     /// The function to call.
-    pub function: String,
+    pub(crate) function: String,
 }
 
 /// The callbacks that are not disabled, each list in the order in which it runs.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Callbacks {
+pub(crate) struct Callbacks {
     /// `before_agent_callback`
-    pub before_agent: Vec<Code>,
+    pub(crate) before_agent: Vec<Code>,
     /// `after_agent_callback`
-    pub after_agent: Vec<Code>,
+    pub(crate) after_agent: Vec<Code>,
     /// `before_model_callback`
-    pub before_model: Vec<Code>,
+    pub(crate) before_model: Vec<Code>,
     /// `after_model_callback`
-    pub after_model: Vec<Code>,
+    pub(crate) after_model: Vec<Code>,
     /// `before_tool_callback`
-    pub before_tool: Vec<Code>,
+    pub(crate) before_tool: Vec<Code>,
     /// `after_tool_callback`
-    pub after_tool: Vec<Code>,
+    pub(crate) after_tool: Vec<Code>,
 }
 
 /// How the calls of a tool or toolset are made.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Execution {
+pub(crate) struct Execution {
     /// `executionType: ASYNCHRONOUS`: the model is told that the call is pending, and gets its result later.
-    pub asynchronous: bool,
+    pub(crate) asynchronous: bool,
     /// `toolFakeConfig`, if `enableFakeMode` is set: its `fake_tool_call`, or else its first function.
-    pub fake: Option<Code>,
+    pub(crate) fake: Option<Code>,
 }
 
 /// A guardrail that is enabled.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Guardrail {
+pub(crate) struct Guardrail {
     /// Its `displayName`, unique in the app.
-    pub name: String,
+    pub(crate) name: String,
     /// What triggers it.
-    pub kind: GuardrailKind,
+    pub(crate) kind: GuardrailKind,
     /// What happens then.
-    pub action: GuardrailAction,
+    pub(crate) action: GuardrailAction,
 }
 
 /// What triggers a guardrail.
 #[derive(Debug, Clone)]
-pub enum GuardrailKind {
+pub(crate) enum GuardrailKind {
     /// `contentFilter`
     ContentFilter(ContentFilter),
     /// `llmPolicy`
@@ -74,21 +70,20 @@ pub enum GuardrailKind {
 
 /// Banned phrases. `bannedContents` is part of both lists, and no phrase is empty.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ContentFilter {
+pub(crate) struct ContentFilter {
     /// What the user may not say.
-    pub in_input: Vec<String>,
+    pub(crate) in_input: Vec<String>,
     /// What the agent may not say.
-    pub in_response: Vec<String>,
+    pub(crate) in_response: Vec<String>,
     /// How a phrase is looked for.
-    pub matching: Matching,
+    pub(crate) matching: Matching,
     /// `disregardDiacritics`
-    pub disregard_diacritics: bool,
+    pub(crate) disregard_diacritics: bool,
 }
 
 /// A content filter's `matchType`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Matching {
+pub(crate) enum Matching {
     /// `SIMPLE_STRING_MATCH`
     Substring,
     /// `WORD_BOUNDARY_STRING_MATCH`
@@ -99,25 +94,24 @@ pub enum Matching {
 
 /// A rule that a model judges.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Policy {
+pub(crate) struct Policy {
     /// The rule.
-    pub prompt: String,
+    pub(crate) prompt: String,
     /// It judges what the user says.
-    pub checks_input: bool,
+    pub(crate) checks_input: bool,
     /// It judges what the agent says.
-    pub checks_response: bool,
+    pub(crate) checks_response: bool,
     /// Text passes when the judge fails.
-    pub fail_open: bool,
+    pub(crate) fail_open: bool,
     /// How many of the latest messages the judge sees.
-    pub max_messages: usize,
+    pub(crate) max_messages: usize,
     /// The judge, if it is not the model of the agent that is guarded.
-    pub model: Option<ModelSettings>,
+    pub(crate) model: Option<ModelSettings>,
 }
 
 /// What a triggered guardrail does.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum GuardrailAction {
+pub(crate) enum GuardrailAction {
     /// `respondImmediately`: one of these texts is the answer. Never empty.
     Respond(Vec<String>),
     /// `generativeAnswer`, or no action: the model writes a refusal. Its prompt may be empty.
@@ -128,17 +122,16 @@ pub enum GuardrailAction {
 
 /// A rule about leaving the agent that holds it. A parent's `CHILD_TO_PARENT` rule is held by the child.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct TransferRule {
+pub(crate) struct TransferRule {
     /// The child or the parent that the session would go to.
-    pub target: AgentId,
+    pub(crate) target: AgentId,
     /// What the rule does.
-    pub kind: TransferKind,
+    pub(crate) kind: TransferKind,
 }
 
 /// What a transfer rule does.
 #[derive(Debug, Clone)]
-pub enum TransferKind {
+pub(crate) enum TransferKind {
     /// `deterministicTransfer`: the session is handed over when this holds.
     When(Condition),
     /// `deterministicTransfer`: the session is handed over when `should_trigger_transfer_callback` says so.

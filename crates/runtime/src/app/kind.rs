@@ -9,7 +9,7 @@ use crate::child::Program;
 
 /// What deals with an agent's messages.
 #[derive(Debug, Clone)]
-pub enum AgentKind {
+pub(crate) enum AgentKind {
     /// Its model, with its instruction and tools.
     Model,
     /// `remoteA2aAgent`: an agent elsewhere.
@@ -20,17 +20,16 @@ pub enum AgentKind {
 
 /// An agent that hands its conversation to a remote one.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct RemoteA2aAgent {
+pub(crate) struct RemoteA2aAgent {
     /// How it is called: always a stateful [`ToolKind::RemoteAgent`], under a name that no declared tool can have.
-    pub tool: Tool,
+    pub(crate) tool: Tool,
     /// The `contextId` to call it with, in place of one for each session.
-    pub context: Option<ContextSource>,
+    pub(crate) context: Option<ContextSource>,
 }
 
 /// Where a remote agent's `contextId` comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum ContextSource {
+pub(crate) enum ContextSource {
     /// The app file.
     Fixed(ContextId),
     /// `$context.variables.NAME`
@@ -39,16 +38,15 @@ pub enum ContextSource {
 
 /// An agent that runs a program for each message.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct CommandAgent {
+pub(crate) struct CommandAgent {
     /// What it runs.
-    pub program: Program,
+    pub(crate) program: Program,
     /// The program reads and writes JSON lines, and not plain text.
-    pub json_lines: bool,
+    pub(crate) json_lines: bool,
     /// How long one message may take, not counting time spent waiting for the user.
-    pub timeout: Duration,
+    pub(crate) timeout: Duration,
     /// A run that may have begun is safe to repeat.
-    pub idempotent: bool,
+    pub(crate) idempotent: bool,
 }
 
 impl Agent {

@@ -23,16 +23,12 @@ use http::HeaderValue;
 use nuncio_a2a::{AgentCard, Json};
 use url::Url;
 
-#[doc(hidden)]
-pub use self::hooks::*;
-#[doc(hidden)]
-pub use self::kind::{AgentKind, CommandAgent, ContextSource, RemoteA2aAgent};
+pub(crate) use self::hooks::*;
+pub(crate) use self::kind::{AgentKind, CommandAgent, ContextSource, RemoteA2aAgent};
 pub use self::load::{Loaded, Overrides, load, load_text};
 pub use self::problem::{Problem, Problems};
-#[doc(hidden)]
-pub use self::schema::{Mismatch, Schema};
-#[doc(hidden)]
-pub use self::toolset::*;
+pub(crate) use self::schema::Schema;
+pub(crate) use self::toolset::*;
 pub use crate::callers::Callers;
 use crate::credentials::Access;
 use crate::instruction::Instruction;
@@ -40,11 +36,9 @@ use crate::model::ModelSettings;
 use crate::secret::Secret;
 
 /// The system tool that ends a session.
-#[doc(hidden)]
-pub const END_SESSION: &str = "end_session";
+pub(crate) const END_SESSION: &str = "end_session";
 /// The system tool that hands a session to another agent.
-#[doc(hidden)]
-pub const TRANSFER_TO_AGENT: &str = "transfer_to_agent";
+pub(crate) const TRANSFER_TO_AGENT: &str = "transfer_to_agent";
 
 /// A checked app, for [`Runtime::host`](crate::Runtime::host).
 // Index it with the ids that it holds: `app[app.root_agent]`. An id is a position in the file, which an edit can
@@ -59,36 +53,30 @@ pub struct App {
     /// What it does; may be empty.
     pub description: String,
     /// The agent that a new session starts with.
-    #[doc(hidden)]
-    pub root_agent: AgentId,
+    pub(crate) root_agent: AgentId,
     /// Who may call it. With none, it is for the server's own machine.
     pub callers: Vec<Callers>,
     /// Its session variables.
-    #[doc(hidden)]
-    pub variables: Vec<Variable>,
+    pub(crate) variables: Vec<Variable>,
     /// Never empty.
     #[doc(hidden)]
     pub agents: Vec<Agent>,
     /// Its tools, without those that were left out.
-    #[doc(hidden)]
-    pub tools: Vec<Tool>,
+    pub(crate) tools: Vec<Tool>,
     /// Its toolsets, likewise.
-    #[doc(hidden)]
-    pub toolsets: Vec<Toolset>,
+    pub(crate) toolsets: Vec<Toolset>,
     /// Its guardrails that are enabled, likewise.
-    #[doc(hidden)]
-    pub guardrails: Vec<Guardrail>,
+    pub(crate) guardrails: Vec<Guardrail>,
     /// `toolExecutionMode: SEQUENTIAL`: the calls of one model step run one after another.
-    #[doc(hidden)]
-    pub sequential_tools: bool,
+    pub(crate) sequential_tools: bool,
 }
 
 macro_rules! ids {
-    ($($id:ident: $item:ident in $list:ident;)*) => {$(
-        #[doc = concat!("A position in [`App::", stringify!($list), "`].")]
+    ($($visibility:vis $id:ident: $item:ident in $list:ident;)*) => {$(
+        #[doc = concat!("A position in an app's `", stringify!($list), "`.")]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         #[doc(hidden)]
-        pub struct $id(pub usize);
+        $visibility struct $id(pub(crate) usize);
 
         #[doc(hidden)]
         impl Index<$id> for App {
@@ -102,88 +90,83 @@ macro_rules! ids {
 }
 
 ids! {
-    VariableId: Variable in variables;
-    AgentId: Agent in agents;
-    ToolId: Tool in tools;
-    ToolsetId: Toolset in toolsets;
-    GuardrailId: Guardrail in guardrails;
+    pub VariableId: Variable in variables;
+    pub(crate) AgentId: Agent in agents;
+    pub(crate) ToolId: Tool in tools;
+    pub(crate) ToolsetId: Toolset in toolsets;
+    pub(crate) GuardrailId: Guardrail in guardrails;
 }
 
 /// A declared session variable.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 #[doc(hidden)]
 pub struct Variable {
     /// Its name.
-    pub name: String,
+    pub(crate) name: String,
     /// What its values must look like.
-    pub schema: Schema,
+    pub(crate) schema: Schema,
     /// Its value in a new session.
-    pub default: Option<Json>,
+    pub(crate) default: Option<Json>,
     /// Callers can neither set nor see it.
-    pub internal: bool,
+    pub(crate) internal: bool,
     /// It serves as a credential: it can be set, and goes nowhere but into a request's header.
-    pub write_only: bool,
+    pub(crate) write_only: bool,
 }
 
-/// An agent. Its instruction, model, tools and children count only if its [`kind`](Self::kind) is a model.
+/// An agent. Its instruction, model, tools and children count only if its kind is a model.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 #[doc(hidden)]
 pub struct Agent {
     /// Its `displayName`, unique in the app.
-    pub name: String,
+    pub(crate) name: String,
     /// What it does; may be empty.
-    pub description: String,
+    pub(crate) description: String,
     /// What deals with its messages.
-    pub kind: AgentKind,
+    pub(crate) kind: AgentKind,
     /// The app's global instruction, then its own.
     pub instruction: Instruction,
     /// Its model.
     pub model: ModelSettings,
     /// Its tools, each once, without the system tools.
-    pub tools: Vec<ToolId>,
+    pub(crate) tools: Vec<ToolId>,
     /// Its toolsets, each once.
-    pub toolsets: Vec<ToolsetUse>,
+    pub(crate) toolsets: Vec<ToolsetUse>,
     /// It lists [`END_SESSION`].
-    pub can_end_session: bool,
+    pub(crate) can_end_session: bool,
     /// The agents that it may hand the session to.
-    pub children: Vec<AgentId>,
+    pub(crate) children: Vec<AgentId>,
     /// The first agent that lists it as a child.
-    pub parent: Option<AgentId>,
+    pub(crate) parent: Option<AgentId>,
     /// Its callbacks.
-    pub callbacks: Callbacks,
+    pub(crate) callbacks: Callbacks,
     /// The app's guardrails and then its own, each once.
-    pub guardrails: Vec<GuardrailId>,
+    pub(crate) guardrails: Vec<GuardrailId>,
     /// The rules about leaving it. The first that matches wins.
-    pub transfer_rules: Vec<TransferRule>,
+    pub(crate) transfer_rules: Vec<TransferRule>,
     /// The most model steps in one turn.
-    pub max_steps: usize,
+    pub(crate) max_steps: usize,
     /// The most tokens of history in one prompt.
-    pub prompt_budget: usize,
+    pub(crate) prompt_budget: usize,
 }
 
 /// A tool.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub struct Tool {
+pub(crate) struct Tool {
     /// The name of its function, unique in the app and accepted by every model API.
-    pub name: String,
+    pub(crate) name: String,
     /// What the model is told of it; may be empty.
-    pub description: String,
+    pub(crate) description: String,
     /// How long a call may take, not counting time spent waiting for the user.
-    pub timeout: Duration,
+    pub(crate) timeout: Duration,
     /// How a call is made.
-    pub execution: Execution,
+    pub(crate) execution: Execution,
     /// What a call does.
-    pub kind: ToolKind,
+    pub(crate) kind: ToolKind,
 }
 
 /// What a tool call does.
 #[derive(Debug, Clone)]
-#[doc(hidden)]
-pub enum ToolKind {
+pub(crate) enum ToolKind {
     /// `remoteAgentTool`: it delegates over A2A.
     RemoteAgent(Box<RemoteAgentTool>),
     /// `agentTool`: it asks another agent of this app.
@@ -198,35 +181,32 @@ pub enum ToolKind {
 
 /// How a remote agent is called.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub struct RemoteAgentTool {
+pub(crate) struct RemoteAgentTool {
     /// Where its card comes from.
-    pub card: CardSource,
+    pub(crate) card: CardSource,
     /// Where to call it, whatever its card says. With no path, this replaces only the card's scheme, host and port.
-    pub endpoint: Option<String>,
+    pub(crate) endpoint: Option<String>,
     /// Its `contextId` is kept for the session.
-    pub stateful: bool,
+    pub(crate) stateful: bool,
     /// The variables that it is sent.
-    pub input_variables: Vec<Mapping>,
+    pub(crate) input_variables: Vec<Mapping>,
     /// The variables that it may set.
-    pub output_variables: Vec<Mapping>,
+    pub(crate) output_variables: Vec<Mapping>,
     /// Its credential, headers and certificate authorities.
-    pub access: Access,
+    pub(crate) access: Access,
     /// Without streaming, a send returns at once and the task is polled. Unset, a gateway does as its caller does.
-    pub long_running: Option<bool>,
+    pub(crate) long_running: Option<bool>,
     /// On 0.3 HTTP+JSON and gRPC it applies base64 twice to files, as the Python SDK does.
-    pub doubled_base64: bool,
+    pub(crate) doubled_base64: bool,
     /// A call that may have arrived is safe to repeat.
-    pub idempotent: bool,
+    pub(crate) idempotent: bool,
     /// Who answers its questions.
-    pub questions: Answerer,
+    pub(crate) questions: Answerer,
 }
 
 /// Where a remote agent's card comes from.
 #[derive(Debug, Clone)]
-#[doc(hidden)]
-pub enum CardSource {
+pub(crate) enum CardSource {
     /// The app file holds it.
     Inline(Box<AgentCard>),
     /// It is fetched from this address, the agent's or the card's own.
@@ -235,12 +215,11 @@ pub enum CardSource {
 
 /// One of our variables, under a remote agent's name for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[doc(hidden)]
-pub struct Mapping {
+pub(crate) struct Mapping {
     /// The remote agent's name.
-    pub theirs: String,
+    pub(crate) theirs: String,
     /// Our variable.
-    pub ours: VariableId,
+    pub(crate) ours: VariableId,
 }
 
 /// Where a header's value comes from.
@@ -261,8 +240,7 @@ pub enum HeaderSource {
 
 /// Who answers a remote agent's questions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[doc(hidden)]
-pub enum Answerer {
+pub(crate) enum Answerer {
     /// The turn pauses, and the user is asked.
     User,
     /// The model gets the question as the call's result.
@@ -271,11 +249,9 @@ pub enum Answerer {
 
 /// A function that the caller runs.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub struct ClientFunction {
+pub(crate) struct ClientFunction {
     /// Its arguments: always the schema of an object.
-    pub parameters: Schema,
+    pub(crate) parameters: Schema,
     /// Its result.
-    pub response: Option<Schema>,
+    pub(crate) response: Option<Schema>,
 }

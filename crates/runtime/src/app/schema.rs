@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 /// What a value must look like. The default schema accepts every value.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Schema {
+pub(crate) struct Schema {
     pub(super) kind: Option<Kind>,
     pub(super) title: String,
     pub(super) description: String,
@@ -70,7 +70,7 @@ impl Kind {
 
 /// How a value departs from a schema. It never quotes the value, and displays as `/items/0 must be of type string`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Mismatch {
+pub(crate) struct Mismatch {
     path: String,
     demand: String,
 }
@@ -97,7 +97,7 @@ fn demand(holds: bool, demand: impl FnOnce() -> String) -> Result<(), Mismatch> 
 
 impl Schema {
     /// Checks a value, given as JSON text.
-    pub fn check(&self, json: &str) -> Result<(), Mismatch> {
+    pub(crate) fn check(&self, json: &str) -> Result<(), Mismatch> {
         match serde_json::from_str(json) {
             Ok(value) => Checker { defs: &self.defs, outcomes: HashMap::new() }.check(self, &value),
             Err(error) => demand(false, || format!("be JSON ({error})")),
@@ -105,7 +105,7 @@ impl Schema {
     }
 
     /// The same schema as JSON Schema, which is what models read.
-    pub fn to_json_schema(&self) -> Value {
+    pub(crate) fn to_json_schema(&self) -> Value {
         let text = |text: &str| (!text.is_empty()).then(|| json!(text));
         let list = |items: Vec<Value>| (!items.is_empty()).then_some(Value::Array(items));
         let each = |schemas: &[Self]| list(schemas.iter().map(Self::to_json_schema).collect());

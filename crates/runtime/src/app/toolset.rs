@@ -13,21 +13,20 @@ use crate::credentials::Access;
 
 /// Functions that come from one place.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Toolset {
+pub(crate) struct Toolset {
     /// Its `displayName`, which its functions' names start with.
-    pub name: String,
+    pub(crate) name: String,
     /// How long a call may take.
-    pub timeout: Duration,
+    pub(crate) timeout: Duration,
     /// How a call is made.
-    pub execution: Execution,
+    pub(crate) execution: Execution,
     /// Where its functions come from.
-    pub kind: ToolsetKind,
+    pub(crate) kind: ToolsetKind,
 }
 
 /// Where a toolset's functions come from.
 #[derive(Debug, Clone)]
-pub enum ToolsetKind {
+pub(crate) enum ToolsetKind {
     /// `mcpToolset`
     Mcp(Arc<Mcp>),
     /// `openApiToolset`
@@ -36,17 +35,16 @@ pub enum ToolsetKind {
 
 /// A toolset, as an agent lists it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ToolsetUse {
+pub(crate) struct ToolsetUse {
     /// The toolset.
-    pub toolset: ToolsetId,
+    pub(crate) toolset: ToolsetId,
     /// The functions that the agent gets, without their prefix; all of them if this is empty.
-    pub tool_ids: Vec<String>,
+    pub(crate) tool_ids: Vec<String>,
 }
 
 /// An MCP server.
 #[derive(Debug)]
-pub struct Mcp {
+pub(crate) struct Mcp {
     pub(crate) transport: McpTransport,
     pub(crate) overrides: Vec<McpOverride>,
     /// All sessions call it over one connection.
@@ -70,7 +68,7 @@ pub(crate) struct McpOverride {
 
 /// An HTTP API.
 #[derive(Debug)]
-pub struct OpenApi {
+pub(crate) struct OpenApi {
     pub(crate) operations: Vec<Operation>,
     /// The address whose origin gets the credentials.
     pub(crate) server: Url,

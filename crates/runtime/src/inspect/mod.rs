@@ -5,6 +5,7 @@ mod health;
 mod hooks;
 mod map;
 mod reader;
+mod trial;
 pub(crate) mod wire;
 
 use std::collections::HashMap;
@@ -15,6 +16,7 @@ use nuncio_a2a::{Error, Json, Task};
 pub use self::diagram::Diagram;
 pub use self::health::Health;
 pub use self::map::Map;
+pub use self::trial::confine;
 use crate::app::App;
 use crate::remote::RemoteAgent;
 use crate::turn::Host;

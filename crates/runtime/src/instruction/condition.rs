@@ -7,7 +7,7 @@ use super::grammar;
 
 /// An expression such as `verified == true AND attempts < 3`.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Condition(Expression, TimeZone);
+pub(crate) struct Condition(Expression, TimeZone);
 
 impl Condition {
     /// The error says what is wrong with `text`.
@@ -21,7 +21,7 @@ impl Condition {
     }
 
     /// `variable` gives a variable's value as JSON text.
-    pub fn holds<'v>(&self, variable: impl Fn(&str) -> Option<&'v str>) -> bool {
+    pub(crate) fn holds<'v>(&self, variable: impl Fn(&str) -> Option<&'v str>) -> bool {
         self.0.holds(&Bindings::new(&|name| variable(name), &self.1))
     }
 }

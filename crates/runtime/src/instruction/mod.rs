@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
 
-pub use self::condition::Condition;
+pub(crate) use self::condition::Condition;
 use self::expression::{Bindings, Expression};
 use self::render::{MAX_WORK, Renderer};
 use crate::model;
@@ -144,7 +144,7 @@ impl Instruction {
     }
 
     /// The declared variables written as `{name}` or tested by `{% if %}`. Their values go in `<state_update>`s.
-    pub fn watched(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn watched(&self) -> impl Iterator<Item = &str> {
         self.watched.iter().map(String::as_str)
     }
 }
