@@ -32,6 +32,7 @@ async fn shop(settings: Value) -> (World, Seen) {
             "hang" => std::future::pending().await,
             "echo" => format!("{:?} {uri}", headers.get("x-key")).into_response(),
             "old" => ([("content-type", "text/plain; charset=ISO-8859-1")], b"caf\xe9".to_vec()).into_response(),
+            "kana" => ([("content-type", "text/xml;charset=\"Shift_JIS\"; v=1")], b"\x82\xa0".to_vec()).into_response(),
             "label" => ([("content-type", "image/png")], vec![0, 255]).into_response(),
             _ => ([("content-type", "application/json")], r#"{"total":0.10000000000000000001}"#).into_response(),
         }
@@ -118,7 +119,8 @@ async fn a_refusal_a_redirect_a_file_and_a_time_out_each_read_as_what_they_are()
     let files = json!([{"name": "get_order", "type": "image/png", "size": 2}]);
     assert_eq!(call(&world, "get_order", json!({"id": "label"})).await["files"], files);
     assert_eq!(call(&world, "get_order", json!({"id": "old"})).await["text"], "café");
-    assert_eq!(seen.lock().len(), 4);
+    assert_eq!(call(&world, "get_order", json!({"id": "kana"})).await["text"], "あ");
+    assert_eq!(seen.lock().len(), 5);
     world.say(r#"[[shop_get_order|{"id": "1"}]]"#).await;
     assert_eq!(world.model.outcomes(), ["The call needs \"customer\", which has no value in this session."]);
     world.app["toolsets"][0]["timeout"] = "100ms".into();

@@ -6,10 +6,12 @@ mod style;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use encoding_rs::Encoding;
 use futures_util::future::{BoxFuture, ready};
 use futures_util::{FutureExt, TryStreamExt};
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderValue, StatusCode};
+use mime::{CHARSET, Mime};
 use nuncio_a2a::client::{Credentials as _, Http};
 use nuncio_a2a::wire::check_depth;
 use nuncio_a2a::{Json, Metadata, Part};
@@ -45,7 +47,8 @@ impl ApiTools {
         let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).map(str::to_owned);
         let body = http.read_body(response).await;
         if !status.is_success() {
-            let said = body.map(|body| String::from_utf8_lossy(&body).into_owned()).unwrap_or_default();
+            let said = in_utf_8(body.unwrap_or_default(), media_type.as_deref());
+            let said = String::from_utf8_lossy(&said);
             let why =
                 format!("The API answered HTTP {status}: {}", said.trim()).trim_end_matches([':', ' ']).to_owned();
             // A proxy that gave up cannot tell what the API did, and 303 points to what a call has done.
@@ -59,18 +62,24 @@ impl ApiTools {
     }
 }
 
+/// Text that fits the charset which its media type names, as UTF-8; any other as it is. Many servers call their UTF-8
+/// ISO-8859-1.
+fn in_utf_8(body: Bytes, media_type: Option<&str>) -> Bytes {
+    let named = || Encoding::for_label(media_type?.parse::<Mime>().ok()?.get_param(CHARSET)?.as_str().as_bytes());
+    let encoding = named().filter(|encoding| !encoding.is_ascii_compatible() || str::from_utf8(&body).is_err());
+    match encoding.map(|encoding| encoding.decode(&body)) {
+        Some((text, _, false)) => text.into_owned().into(),
+        _ => body,
+    }
+}
+
 fn output(id: &str, media_type: Option<String>, body: Bytes, depth: usize) -> Output {
     let essence = media_type.as_deref().and_then(|all| all.split(';').next()).unwrap_or_default().trim().to_lowercase();
     let is_textual = essence.is_empty()
         || essence.starts_with("text/")
         || essence.starts_with("application/")
             && ["json", "xml", "yaml", "urlencoded"].iter().any(|end| essence.ends_with(end));
-    let is_latin =
-        media_type.as_ref().is_some_and(|all| all.to_lowercase().trim_end_matches('"').ends_with("iso-8859-1"));
-    let body = match str::from_utf8(&body) {
-        Err(_) if is_textual && is_latin => body.iter().map(|byte| char::from(*byte)).collect::<String>().into(),
-        _ => body,
-    };
+    let body = if is_textual { in_utf_8(body, media_type.as_deref()) } else { body };
     let Some(text) = str::from_utf8(&body).ok().filter(|text| is_textual || text.is_empty()) else {
         let mut file = Part::raw(body).with_filename(id);
         file.media_type = media_type;
