@@ -7,6 +7,7 @@ use opentelemetry::global;
 use opentelemetry_otlp::{OTEL_EXPORTER_OTLP_ENDPOINT, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT, SpanExporter};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
+use opentelemetry_sdk::resource::{EnvResourceDetector, ResourceDetector};
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use tracing_subscriber::EnvFilter;
 
@@ -45,14 +46,15 @@ impl Traces {
     pub(crate) fn start() -> Result<Self, Failure> {
         global::set_text_map_propagator(TraceContextPropagator::new());
         let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-        let is_disabled = std::env::var("OTEL_SDK_DISABLED").is_ok_and(|value| value.eq_ignore_ascii_case("true"));
+        let says = |name: &str, word: &str| std::env::var(name).is_ok_and(|value| value.eq_ignore_ascii_case(word));
+        let is_disabled = says("OTEL_SDK_DISABLED", "true") || says("OTEL_TRACES_EXPORTER", "none");
         if is_disabled || !is_set(OTEL_EXPORTER_OTLP_ENDPOINT) && !is_set(OTEL_EXPORTER_OTLP_TRACES_ENDPOINT) {
             return Ok(Self(None));
         }
         let exporter = SpanExporter::builder().with_http().build();
         let exporter = exporter.map_err(|error| format!("cannot export traces: {error}"))?;
         let mut resource = Resource::builder();
-        if !is_set("OTEL_SERVICE_NAME") {
+        if !is_set("OTEL_SERVICE_NAME") && EnvResourceDetector::new().detect().get(&"service.name".into()).is_none() {
             resource = resource.with_service_name("nuncio");
         }
         let provider =

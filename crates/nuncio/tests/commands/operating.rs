@@ -32,9 +32,15 @@ async fn one_trace_runs_through_every_hop_and_holds_no_content() {
     let collector = stand_in(axum::Router::new().route("/v1/traces", axum::routing::post(collect))).await;
     let (_echo, mut url) = serve(folder.path(), &["--echo", "--store", "memory"]).await;
     let mut servers = Vec::new();
-    // The middle one exports nothing, and must still pass the trace on.
-    for (name, collector) in [("inner", &*collector), ("middle", ""), ("outer", &collector)] {
+    // The middle ones export nothing, and must still pass the trace on.
+    for (name, collector, exporter) in [
+        ("inner", &*collector, "otlp"),
+        ("middle", "", "otlp"),
+        ("muted", &collector, "none"),
+        ("outer", &collector, ""),
+    ] {
         let mut command = nuncio(folder.path(), &["serve", &write_app(folder.path(), name, &url), "--store", "memory"]);
+        command.env("OTEL_TRACES_EXPORTER", exporter).env("OTEL_RESOURCE_ATTRIBUTES", "service.name=front-desk");
         let started =
             start(command.env("OTEL_EXPORTER_OTLP_ENDPOINT", collector).env("OTEL_BSP_SCHEDULE_DELAY", "20")).await;
         servers.push(started.0);
@@ -54,11 +60,14 @@ async fn one_trace_runs_through_every_hop_and_holds_no_content() {
     // Each of the two has a turn, two model calls and a tool call.
     while spans.len() < 8 {
         let body = exported.recv().await.unwrap();
-        assert!(!String::from_utf8_lossy(&body).contains("marigold"));
+        let text = String::from_utf8_lossy(&body);
+        assert!(text.contains("front-desk") && !text.contains("marigold"));
         let resources = ExportTraceServiceRequest::decode(body).unwrap().resource_spans;
         spans.extend(resources.into_iter().flat_map(|resource| resource.scope_spans).flat_map(|scope| scope.spans));
     }
     assert!(spans.iter().all(|span| span.trace_id == [0xab; 16]));
+    let mut chats = spans.iter().filter(|span| span.name == "chat router");
+    assert!(chats.all(|span| span.attributes.iter().any(|pair| pair.key == "gen_ai.provider.name")));
     let mut parent = vec![0xcd; 8];
     for name in ["invoke_agent outer_agent", "execute_tool outer_tool", "invoke_agent inner_agent", "chat router"] {
         let child = spans.iter().find(|span| span.name == name && span.parent_span_id == parent);
