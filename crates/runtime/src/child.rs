@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use crate::secret::{Secret, Unreadable};
@@ -96,6 +96,17 @@ impl Program {
             _ => "it is not executable; use chmod +x, or name its interpreter first".into(),
         };
         Err(StartError::Spawn(self.name.clone(), io::Error::other(problem)))
+    }
+
+    /// The secrets in its environment as they are now, which each start reads anew.
+    pub(crate) async fn secrets(&self) -> Result<Vec<SecretString>, Unreadable> {
+        let mut values = Vec::new();
+        for (_, source) in &self.env {
+            if let EnvSource::Secret(secret) = source {
+                values.push(secret.read().await?);
+            }
+        }
+        Ok(values)
     }
 
     /// Starts the program.

@@ -23,15 +23,12 @@ mod agent_context;
 pub mod app;
 mod callers;
 mod card;
-#[doc(hidden)]
-pub mod child;
-#[doc(hidden)]
-pub mod credentials;
+mod child;
+mod credentials;
 mod host;
 #[doc(hidden)]
 pub mod inspect;
-#[doc(hidden)]
-pub mod instruction;
+mod instruction;
 mod mcp_server;
 mod model;
 mod python;

@@ -73,8 +73,7 @@ pub enum BadReference {
 /// A secret that could not be read.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read the secret {secret}: {}", error.cause)]
-#[doc(hidden)]
-pub struct Unreadable {
+pub(crate) struct Unreadable {
     secret: Secret,
     error: Error,
 }

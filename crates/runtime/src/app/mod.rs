@@ -72,13 +72,11 @@ pub struct App {
 }
 
 macro_rules! ids {
-    ($($visibility:vis $id:ident: $item:ident in $list:ident;)*) => {$(
+    ($($id:ident: $item:ident in $list:ident;)*) => {$(
         #[doc = concat!("A position in an app's `", stringify!($list), "`.")]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-        #[doc(hidden)]
-        $visibility struct $id(pub(crate) usize);
+        pub(crate) struct $id(pub(crate) usize);
 
-        #[doc(hidden)]
         impl Index<$id> for App {
             type Output = $item;
 
@@ -90,17 +88,16 @@ macro_rules! ids {
 }
 
 ids! {
-    pub VariableId: Variable in variables;
-    pub(crate) AgentId: Agent in agents;
-    pub(crate) ToolId: Tool in tools;
-    pub(crate) ToolsetId: Toolset in toolsets;
-    pub(crate) GuardrailId: Guardrail in guardrails;
+    VariableId: Variable in variables;
+    AgentId: Agent in agents;
+    ToolId: Tool in tools;
+    ToolsetId: Toolset in toolsets;
+    GuardrailId: Guardrail in guardrails;
 }
 
 /// A declared session variable.
 #[derive(Debug, Clone)]
-#[doc(hidden)]
-pub struct Variable {
+pub(crate) struct Variable {
     /// Its name.
     pub(crate) name: String,
     /// What its values must look like.
@@ -126,7 +123,7 @@ pub struct Agent {
     /// The app's global instruction, then its own.
     pub instruction: Instruction,
     /// Its model.
-    pub model: ModelSettings,
+    pub(crate) model: ModelSettings,
     /// Its tools, each once, without the system tools.
     pub(crate) tools: Vec<ToolId>,
     /// Its toolsets, each once.
@@ -224,8 +221,7 @@ pub(crate) struct Mapping {
 
 /// Where a header's value comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[doc(hidden)]
-pub enum HeaderSource {
+pub(crate) enum HeaderSource {
     /// The app file.
     Fixed(HeaderValue),
     /// A secret. It may go only to an origin that the app file names.

@@ -19,7 +19,7 @@ use url::{Origin, Url};
 pub(crate) use self::cache::Refused;
 pub(crate) use self::google::Google;
 pub(crate) use self::pass::Pass;
-pub use self::settings::{Access, Authentication, OAuthClient, ServiceAccount};
+pub(crate) use self::settings::{Access, Authentication, OAuthClient, ServiceAccount};
 use crate::app::{App, HeaderSource};
 use crate::secret::{Secret, Unreadable};
 use crate::turn::journal::Session;

@@ -8,20 +8,18 @@ use crate::secret::Secret;
 
 /// How a remote agent, a tool or a model is called.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Access {
+pub(crate) struct Access {
     /// `apiAuthentication`. Without it, Google's APIs get the default access token and others get nothing.
-    pub authentication: Option<Authentication>,
+    pub(crate) authentication: Option<Authentication>,
     /// `customHeaders`
-    pub headers: Vec<(HeaderName, HeaderSource)>,
+    pub(crate) headers: Vec<(HeaderName, HeaderSource)>,
     /// `tlsConfig`: certificates in DER form. If there are any, they alone are trusted.
-    pub authorities: Vec<Vec<u8>>,
+    pub(crate) authorities: Vec<Vec<u8>>,
 }
 
 /// The credential that a service takes.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Authentication {
+pub(crate) enum Authentication {
     /// `apiKeyConfig` with `HEADER`.
     HeaderKey(HeaderName, Secret),
     /// `apiKeyConfig` with `QUERY_STRING`.
@@ -42,22 +40,22 @@ pub enum Authentication {
 
 /// A client of OAuth 2's client credentials grant.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct OAuthClient {
+pub(crate) struct OAuthClient {
     /// Where it gets tokens.
-    pub token_endpoint: Url,
+    pub(crate) token_endpoint: Url,
     /// Its id.
-    pub id: String,
+    pub(crate) id: String,
     /// Its secret.
-    pub secret: Secret,
+    pub(crate) secret: Secret,
     /// What it asks for; may be empty.
-    pub scopes: Vec<String>,
+    pub(crate) scopes: Vec<String>,
 }
 
 /// A Google service account to act as.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct ServiceAccount {
+pub(crate) struct ServiceAccount {
     /// Its address.
-    pub email: String,
+    pub(crate) email: String,
     /// With none, `cloud-platform`.
-    pub scopes: Vec<String>,
+    pub(crate) scopes: Vec<String>,
 }

@@ -33,6 +33,8 @@ pub struct Instruction {
     pieces: Vec<Piece>,
     macros: Vec<Macro>,
     watched: BTreeSet<String>,
+    /// The variables in its values and expressions, whichever branch they stand in.
+    read: BTreeSet<String>,
     zone: TimeZone,
 }
 
@@ -101,7 +103,7 @@ impl Instruction {
 
     /// An empty one, for an app in `zone`.
     pub(crate) fn new(zone: TimeZone) -> Self {
-        Self { pieces: Vec::new(), macros: Vec::new(), watched: BTreeSet::new(), zone }
+        Self { pieces: Vec::new(), macros: Vec::new(), watched: BTreeSet::new(), read: BTreeSet::new(), zone }
     }
 
     /// This instruction, a blank line, and `text`, which can call its macros. `resolve` is shown each mark and its
@@ -119,8 +121,19 @@ impl Instruction {
             }
             self.push_text("\n\n");
         }
-        blocks::append(&mut self, text, &mut resolve);
-        self
+        let mut read = std::mem::take(&mut self.read);
+        blocks::append(&mut self, text, &mut |mark, line| {
+            if let Mark::Value(path) | Mark::Variable(path) = mark {
+                read.extend(path.split('.').next().map(str::to_owned));
+            }
+            resolve(mark, line)
+        });
+        Self { read, ..self }
+    }
+
+    /// Whether the variable's value may come into a prompt.
+    pub(crate) fn uses(&self, variable: &str) -> bool {
+        self.read.contains(variable) || self.watched.contains(variable)
     }
 
     fn push_text(&mut self, text: &str) {

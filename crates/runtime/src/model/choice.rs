@@ -9,19 +9,19 @@ use crate::secret::Secret;
 
 /// An agent's model settings, with everything inherited filled in.
 #[derive(Debug, Clone, PartialEq)]
-pub struct ModelSettings {
+pub(crate) struct ModelSettings {
     /// The model.
-    pub model: ModelChoice,
+    pub(crate) model: ModelChoice,
     /// Where to reach it, in place of the provider's address. The provider's usual credential is never sent there.
-    pub base_url: Option<Url>,
+    pub(crate) base_url: Option<Url>,
     /// The key, in place of the provider's usual credential.
-    pub api_key: Option<Secret>,
+    pub(crate) api_key: Option<Secret>,
     /// Another kind of credential in place of a key, more headers, and certificate authorities.
-    pub access: Access,
+    pub(crate) access: Access,
     /// `None` leaves it to the provider.
-    pub temperature: Option<f64>,
+    pub(crate) temperature: Option<f64>,
     /// `None` leaves it to the provider.
-    pub thinking_level: Option<ThinkingLevel>,
+    pub(crate) thinking_level: Option<ThinkingLevel>,
 }
 
 impl From<ModelChoice> for ModelSettings {
@@ -39,7 +39,7 @@ impl From<ModelChoice> for ModelSettings {
 
 /// How much a model thinks before it answers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ThinkingLevel {
+pub(crate) enum ThinkingLevel {
     /// `LOW`
     Low,
     /// `MEDIUM`
@@ -50,7 +50,7 @@ pub enum ThinkingLevel {
 
 /// A parsed model name.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum ModelChoice {
+pub(crate) enum ModelChoice {
     /// `router`
     Router,
     /// A model that is reached over HTTP.
@@ -64,8 +64,7 @@ pub enum ModelChoice {
 
 /// A model API.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Provider {
+pub(crate) enum Provider {
     /// OpenAI, or any server of its chat completions.
     OpenAi,
     /// The Gemini API.
@@ -94,8 +93,7 @@ impl Provider {
 
 /// A text that names no model.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum BadModelName {
+pub(crate) enum BadModelName {
     /// It names no provider, or no model after one.
     #[error("unknown model {0:?}; write {choices}", choices = ModelChoice::CHOICES)]
     Unknown(String),
@@ -106,11 +104,11 @@ pub enum BadModelName {
 
 impl ModelChoice {
     /// The forms that a model's name can take, for messages.
-    pub const CHOICES: &str =
+    pub(crate) const CHOICES: &str =
         "openai/NAME, gemini/NAME, vertex/NAME, anthropic/NAME, ollama/NAME, or router (which needs no model or key)";
 
     /// Parses a name. Beside a `baseUrl`, one without a provider belongs to a chat-completions server.
-    pub fn parse(text: &str, has_base_url: bool) -> Result<Self, BadModelName> {
+    pub(crate) fn parse(text: &str, has_base_url: bool) -> Result<Self, BadModelName> {
         let text = text.trim();
         if text.eq_ignore_ascii_case("router") {
             return Ok(Self::Router);
@@ -132,7 +130,7 @@ impl ModelChoice {
     }
 
     /// Its provider; `router` has none.
-    pub fn provider(&self) -> Option<Provider> {
+    pub(crate) fn provider(&self) -> Option<Provider> {
         match self {
             Self::Router => None,
             Self::Hosted { provider, .. } => Some(*provider),

@@ -151,7 +151,7 @@ async fn a_variable_takes_no_banned_phrase_into_a_prompt() {
     guard(&mut world, filter("bannedContentsInUserInput", &["acme"]));
     let declare = |name| json!({"name": name, "schema": {"type": "STRING"}});
     world.app["variableDeclarations"] = json!(["filled", "watched", "unread"].map(declare));
-    world.app["agents"][0]["instruction"] = json!("Help {{filled}} and {watched}.");
+    world.app["agents"][0]["instruction"] = json!("Help {% if watched %}{{filled}}{% endif %}.");
     world.restart().await;
     for name in ["filled", "watched"] {
         let refused = world.client().send(with_variables("hi", json!({name: "ACME"}))).await.unwrap_err();

@@ -22,7 +22,7 @@ use secrecy::ExposeSecret;
 use super::courier::Courier;
 use super::failure::{describe, is_unauthorized};
 use super::process::{Launcher, Process};
-use crate::child::{EnvSource, Program};
+use crate::child::Program;
 
 pub(super) struct Target {
     place: Place,
@@ -73,11 +73,8 @@ impl Target {
 
     /// Notes a program's secrets as they are now, which each start of it reads anew.
     async fn read_secrets(&self, program: &Program) -> Result<(), String> {
-        for (_, source) in &program.env {
-            if let EnvSource::Secret(secret) = source {
-                let value = secret.read().await.map_err(|error| error.to_string())?;
-                self.secrets.lock().add(value.expose_secret());
-            }
+        for value in program.secrets().await.map_err(|error| error.to_string())? {
+            self.secrets.lock().add(value.expose_secret());
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ use super::journal::{CallId, End, ThreadId};
 use super::run::Run;
 use super::{Host, results};
 use crate::AgentContext;
-use crate::app::{Agent, AgentId, App, GuardrailId, GuardrailKind, TransferKind};
+use crate::app::{AgentId, App, GuardrailId, GuardrailKind, TransferKind};
 use crate::model::{Connector, Model, ToolCall};
 
 /// What an app's hooks need, made once.
@@ -89,22 +89,12 @@ impl Hooks {
     }
 }
 
-fn reads(agent: &Agent, name: &str, variables: &Metadata) -> bool {
-    let is_read = std::cell::Cell::new(agent.instruction.watched().any(|watched| watched == name));
-    let _ = agent.instruction.render(|wanted| {
-        is_read.update(|is_read| is_read || wanted == name);
-        variables.get(wanted).map(Json::as_str)
-    });
-    is_read.get()
-}
-
 impl Host {
     /// Refuses a caller's variable that would put a banned phrase in a prompt. It outlasts its message, so blocking
     /// that message would not do.
     pub(super) fn guard_variables(&self, variables: &Metadata) -> Result<(), Error> {
         for (name, value) in variables.iter() {
-            let readers =
-                self.app.agents.iter().filter(|agent| !agent.guardrails.is_empty() && reads(agent, name, variables));
+            let readers = self.app.agents.iter().filter(|agent| agent.instruction.uses(name));
             let mut guardrails = readers.flat_map(|agent| &agent.guardrails);
             let text = || value.parse::<String>().unwrap_or_else(|_| value.to_string());
             if let Some(id) = guardrails.find(|id| self.hooks.bans(**id, Side::Input, &text())) {

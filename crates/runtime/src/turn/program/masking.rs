@@ -3,9 +3,6 @@
 use nuncio_a2a::client::Secrets;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::child::{EnvSource, Program};
-use crate::secret::Unreadable;
-
 #[derive(Default)]
 pub(super) struct Masking {
     pub(super) secrets: Secrets,
@@ -16,18 +13,7 @@ pub(super) struct Masking {
 }
 
 impl Masking {
-    /// Reads the secrets as the program's start is about to.
-    pub(super) async fn for_program(program: &Program) -> Result<Self, Unreadable> {
-        let mut values = Vec::new();
-        for (_, source) in &program.env {
-            if let EnvSource::Secret(secret) = source {
-                values.push(secret.read().await?);
-            }
-        }
-        Ok(Self::of(&values))
-    }
-
-    fn of(values: &[SecretString]) -> Self {
+    pub(super) fn of(values: &[SecretString]) -> Self {
         let mut masking = Self::default();
         for value in values.iter().map(|value| value.expose_secret().trim()) {
             masking.secrets.add(value);

@@ -22,7 +22,7 @@ const QUIET: Duration = Duration::from_millis(500);
 /// Gives `Ok` if the program exited well, or wrote an error for the caller.
 pub(super) async fn run(agent: &Agent, program: &Program, input: &[u8], output: &mut Output<'_>) -> Result<(), End> {
     let start = async {
-        output.masking = Masking::for_program(program).await?;
+        output.masking = Masking::of(&program.secrets().await?);
         program.spawn().await
     };
     let (mut child, (mut stdin, stdout, stderr)) = start.await.map_err(|cause: StartError| {
