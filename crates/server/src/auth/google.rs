@@ -21,12 +21,12 @@ pub(super) const ISSUER: &str = "https://accounts.google.com";
 /// Nothing else is shown to Google, since it may be someone's key or another issuer's token.
 const PREFIX: &[u8] = b"ya29.";
 
-/// Every site at which a user signs in with Google gets a token that names the user, but not one with this scope.
-const CLOUD_SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
+/// Every site at which a user signs in with Google gets a token that names the user, but not one with these scopes.
+const SCOPES: [&str; 2] = ["https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/ces"];
 
 /// Callers who bring a Google access token. An account is the same caller here as with its ID token.
 ///
-/// A user's token, unlike a service account's, must have the scope `cloud-platform`.
+/// A user's token, unlike a service account's, must have the scope `cloud-platform` or `ces`.
 pub struct GoogleAccessTokens {
     http: Http,
     token_info: Url,
@@ -93,8 +93,8 @@ impl GoogleAccessTokens {
         let life = life.ok_or_else(|| Refusal::Invalid("the token has expired".into()))?;
         // A service account's id is in `azp`. For a user that names the OAuth client, which many users share.
         if azp.as_ref().is_some_and(|id| !id.bytes().all(|byte| byte.is_ascii_digit())) {
-            if !scope.split(' ').any(|scope| scope == CLOUD_SCOPE) {
-                let refusal = Refusal::Invalid(format!("a user's token needs the scope {CLOUD_SCOPE}"));
+            if !scope.split(' ').any(|scope| SCOPES.contains(&scope)) {
+                let refusal = Refusal::Invalid(format!("a user's token needs the scope {}", SCOPES.join(" or ")));
                 return self.verdicts.keep(token, Err(refusal), life);
             }
         } else {
