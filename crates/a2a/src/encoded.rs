@@ -7,11 +7,8 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Error;
 use crate::model::text::write_json;
-
-/// Room for a task with a short message and answer.
-const USUAL_SIZE: usize = 1024;
+use crate::{Error, Task};
 
 /// A value, its A2A 1.0 JSON, or both.
 ///
@@ -31,16 +28,6 @@ impl<T: Clone + Serialize + DeserializeOwned> Encoded<T> {
     /// Wraps what [`Encoded::json`] gave earlier.
     pub fn from_json(json: Bytes) -> Self {
         Self(Form::Json(json))
-    }
-
-    /// Encodes `value` now, and keeps both forms.
-    pub fn both(value: Arc<T>) -> Self {
-        let mut json = encode(&value);
-        // A store may keep these bytes for long, and a buffer that has grown is up to twice their size.
-        if json.len() > USUAL_SIZE {
-            json = Bytes::copy_from_slice(&json);
-        }
-        Self(Form::Both(value, json))
     }
 
     /// The A2A 1.0 JSON, on one line.
@@ -68,8 +55,20 @@ impl<T: Clone + Serialize + DeserializeOwned> Encoded<T> {
     }
 }
 
+impl Encoded<Task> {
+    /// Encodes `task` now, and keeps both forms.
+    pub fn both(task: Arc<Task>) -> Self {
+        let expected = task.json_size();
+        let mut json = Vec::with_capacity(expected + expected / 16);
+        write_json(&mut json, &task);
+        // A store may keep these bytes for long, and a buffer that has had to grow is up to twice their size.
+        let is_slack = json.capacity() > json.len() + json.len() / 4;
+        Self(Form::Both(task, if is_slack { Bytes::copy_from_slice(&json) } else { json.into() }))
+    }
+}
+
 fn encode(value: &impl Serialize) -> Bytes {
-    let mut json = Vec::with_capacity(USUAL_SIZE);
+    let mut json = Vec::with_capacity(1024);
     write_json(&mut json, value);
     json.into()
 }

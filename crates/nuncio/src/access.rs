@@ -30,6 +30,9 @@ pub(crate) struct Access {
     /// The memory for request bodies that are being read, and again for large ones whose tasks run
     #[arg(long, env = "NUNCIO_MAX_BODY_MEMORY", value_name = "SIZE", value_parser = size, default_value = "512MiB")]
     max_body_memory: usize,
+    /// The most that one task's messages and output add up to
+    #[arg(long, env = "NUNCIO_MAX_TASK", value_name = "SIZE", value_parser = size, default_value = "280MiB")]
+    max_task: usize,
     /// The most connections. The system's limit on open files must allow as many
     #[arg(long, env = "NUNCIO_MAX_CONNECTIONS", value_name = "N", value_parser = count(1, MOST), default_value = "50000")]
     max_connections: usize,
@@ -80,6 +83,7 @@ impl Access {
         limits.body_size = self.max_body;
         limits.json_depth = self.max_depth;
         limits.body_memory = self.max_body_memory;
+        limits.task_size = self.max_task;
         limits.connections = self.max_connections;
         limits.streams = self.max_streams;
         limits.streams_per_caller = self.max_streams_per_caller;

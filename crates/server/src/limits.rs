@@ -16,6 +16,9 @@ pub struct Limits {
     /// The most bytes in all bodies that are being read, and again in those over 64 KiB whose tasks are in memory.
     /// One body always fits. 512 MiB by default.
     pub body_memory: usize,
+    /// About the most bytes in one task's messages and output, counting output that was replaced. A message past that
+    /// is refused, and output past that fails the task. 280 MiB by default, which every store can hold.
+    pub task_size: usize,
     /// How long a client has for its first request's head, for each 64 KiB of a body, and to take any of a reply that
     /// is ready. 30 seconds by default.
     pub client_timeout: Duration,
@@ -45,6 +48,7 @@ impl Default for Limits {
             body_size: 32 << 20,
             json_depth: 64,
             body_memory: 512 << 20,
+            task_size: 280 << 20,
             client_timeout: Duration::from_secs(30),
             idle_timeout: Duration::from_secs(620),
             connections: 50_000,

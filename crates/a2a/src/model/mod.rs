@@ -8,6 +8,7 @@ mod json;
 pub(crate) mod lenient;
 mod message;
 mod part;
+mod size;
 mod task;
 pub(crate) mod text;
 mod time;

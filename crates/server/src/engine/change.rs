@@ -72,6 +72,11 @@ impl Live {
                     return Err(Error::new(ErrorKind::UnsupportedOperation, problem));
                 }
                 self.engine.check_queue(record.inbox.len(), "messages already wait for this task")?;
+                let limit = self.engine.limits.task_size;
+                if state.size() + further.message.json_size() > limit {
+                    let problem = format!("The task would be larger than {limit} bytes; start another");
+                    return Err(Error::new(ErrorKind::TooLarge, problem));
+                }
                 further.hook.iter().try_for_each(|hook| state.check_room_for(hook))?;
             }
             Change::SetHook(hook) => state.check_room_for(hook)?,

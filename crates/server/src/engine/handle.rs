@@ -166,8 +166,7 @@ impl TaskHandle {
 
     /// Tells the caller how the work is going.
     pub async fn progress(&self, note: impl Into<Option<Message>>) {
-        self.live.set_status(&mut self.live.lock(), TaskState::Working, note.into());
-        consume_budget().await;
+        self.give(|state| self.live.set_status(state, TaskState::Working, note.into())).await;
     }
 
     /// Gives a whole artifact.
@@ -192,14 +191,23 @@ impl TaskHandle {
     pub async fn pass_on(&self, mut update: ArtifactUpdate) {
         update.task_id.clone_from(&self.live.id);
         update.context_id.clone_from(&self.live.context_id);
-        {
-            let mut state = self.live.lock();
+        self.give(|state| {
             // Clients drop an addition to an artifact that they have not seen.
             update.append = update.append && state.record.has_artifact(&update.artifact.artifact_id);
-            self.live.emit(&mut state, Event::Artifact(update));
+            self.live.emit(state, Event::Artifact(update));
+        })
+        .await;
+    }
+
+    fn give(&self, output: impl FnOnce(&mut State)) -> impl Future<Output = ()> {
+        let mut state = self.live.lock();
+        output(&mut state);
+        let limit = self.live.engine.limits.task_size;
+        if state.size() > limit && !state.is_over() {
+            self.live.fail(&mut state, "it grew too large", &format!("The task is larger than {limit} bytes."));
         }
         // Lets readers and a cancel get in, however tight the agent's loop.
-        consume_budget().await;
+        consume_budget()
     }
 
     /// Sets a key of the task's metadata. It goes out with the next status, the final one included.

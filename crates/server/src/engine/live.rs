@@ -45,8 +45,7 @@ impl Live {
     /// Adds an event. One that the task can no longer take, as after a cancel, is dropped.
     pub(super) fn emit(self: &Arc<Self>, state: &mut State, event: Event) {
         if state.record.apply(&event).is_ok() {
-            state.unwritten.events.push(event);
-            state.changes += 1;
+            state.add(event);
             // Readers on other servers cannot ask for a write.
             if state.followers > 0 || self.engine.is_shared() && state.is_revealed() {
                 self.flush(state);

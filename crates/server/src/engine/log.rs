@@ -7,6 +7,7 @@ pub(crate) struct Log {
     segments: Vec<Bytes>,
     /// The number of the last event in each segment.
     ends: Vec<u64>,
+    bytes: usize,
 }
 
 impl Log {
@@ -14,6 +15,7 @@ impl Log {
     pub(super) fn push(&mut self, lines: Bytes) {
         if !lines.is_empty() {
             self.ends.push(self.last_event() + memchr::memchr_iter(b'\n', &lines).count() as u64);
+            self.bytes += lines.len();
             self.segments.push(lines);
         }
     }
@@ -21,6 +23,10 @@ impl Log {
     /// 0 where the events have been dropped, or were never kept.
     pub(crate) fn last_event(&self) -> u64 {
         self.ends.last().copied().unwrap_or(0)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub(super) fn segments(&self) -> &[Bytes] {

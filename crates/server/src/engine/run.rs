@@ -202,7 +202,7 @@ impl Live {
         self.set_status(&mut state, if goes_on { TaskState::Working } else { to }, message);
     }
 
-    fn fail(self: &Arc<Self>, state: &mut State, cause: &str, reason: &str) {
+    pub(super) fn fail(self: &Arc<Self>, state: &mut State, cause: &str, reason: &str) {
         tracing::error!(app = %self.scope.app, task = %self.id, cause, "the task failed");
         self.set_status(state, TaskState::Failed, Some(Message::agent(reason)));
     }

@@ -12,6 +12,8 @@ use crate::store::{Holder, Name, Stored};
 pub(crate) struct State {
     pub(crate) record: Record,
     pub(crate) log: Log,
+    /// About how large the log is with the events that are not in it yet.
+    expected_size: usize,
     pub(super) status_time: i64,
     /// The task as it finished, encoded once for the store and for every reply.
     pub(super) finished: Option<Encoded<Task>>,
@@ -63,6 +65,7 @@ impl State {
         Self {
             record,
             log: Log::default(),
+            expected_size: 0,
             status_time,
             finished: None,
             unwritten: Unwritten::default(),
@@ -87,8 +90,7 @@ impl State {
 
     pub(super) fn submitted(task: Task, status_time: i64) -> Self {
         let mut state = Self::new(Record::new(task.clone()), status_time);
-        state.unwritten.events.push(Event::Task(task));
-        state.changes = 1;
+        state.add(Event::Task(task));
         state
     }
 
@@ -132,6 +134,17 @@ impl State {
 
     pub(super) fn has_ended_in_store(&self) -> bool {
         self.written.is_some_and(|(_, state)| state.is_terminal())
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.expected_size.max(self.log.bytes())
+    }
+
+    /// For an event that the record has taken.
+    pub(super) fn add(&mut self, event: Event) {
+        self.expected_size = self.size() + event.json_size();
+        self.unwritten.events.push(event);
+        self.changes += 1;
     }
 
     pub(crate) fn note(&mut self, note: Note) {

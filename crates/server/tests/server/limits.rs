@@ -205,3 +205,17 @@ async fn a_connection_past_the_limit_is_told_so() {
     drop(only);
     eventually(async || ann.post("ListTasks", json!({})).await.status() == 200).await;
 }
+
+#[tokio::test]
+async fn a_task_cannot_outgrow_its_store() {
+    let (_server, ann, _) = limited(|limits| limits.task_size = 10_000).await;
+    let task = ann.send("one ask", json!({})).await;
+    let further = |length| message(&"a".repeat(length), json!({"taskId": task["id"]}));
+    assert_eq!(ann.post("SendMessage", further(10_000)).await.status(), 413);
+    assert_eq!(state(&ann.get(&task).await), "INPUT_REQUIRED");
+
+    // This one fits, but not with its echo.
+    let failed = &ann.result("SendMessage", further(6_000)).await["task"];
+    assert_eq!((state(failed), output(failed).len()), ("FAILED", 6_003));
+    assert_eq!(text(&failed["status"]["message"]), "The task is larger than 10000 bytes.");
+}
