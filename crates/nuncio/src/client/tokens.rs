@@ -1,15 +1,16 @@
 //! OAuth tokens: asking for them, and keeping them in a file that only the user can read.
 
 use std::collections::BTreeMap;
-use std::fs::{self, OpenOptions};
-use std::io::{self, Read, Seek, Write};
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use nuncio_a2a::client::Http;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tempfile::NamedTempFile;
 use url::{Position, Url, form_urlencoded};
 
 use super::config;
@@ -116,7 +117,8 @@ fn path() -> Option<PathBuf> {
 
 /// The file of logins, locked against other commands.
 pub(super) struct Vault {
-    file: fs::File,
+    /// A file of its own, since each save replaces the other.
+    _lock: File,
     pub(super) path: PathBuf,
     pub(super) logins: BTreeMap<String, Login>,
 }
@@ -126,29 +128,30 @@ impl Vault {
         let path = path().ok_or_else(|| Trouble::new(Code::Internal, "set HOME, so that logins have a place"))?;
         let open = || -> io::Result<_> {
             path.parent().map(fs::create_dir_all).transpose()?;
-            let mut options = OpenOptions::new();
-            options.mode(0o600);
-            let (mut file, mut json) = (options.read(true).write(true).create(true).open(&path)?, String::new());
-            file.lock()?;
-            file.read_to_string(&mut json)?;
+            let lock = File::options().append(true).create(true).mode(0o600).open(path.with_extension("lock"))?;
+            lock.lock()?;
+            let json = if path.try_exists()? { fs::read_to_string(&path)? } else { String::new() };
             let logins = if json.trim().is_empty() { Ok(BTreeMap::new()) } else { serde_json::from_str(&json) };
             // serde's message could quote a token.
-            Ok((
-                file,
-                logins.map_err(|error| {
-                    io::Error::other(format!("line {} is damaged; delete the file and sign in again", error.line()))
-                })?,
-            ))
+            let damaged = |line| io::Error::other(format!("line {line} is damaged; delete the file and sign in again"));
+            Ok((lock, logins.map_err(|error| damaged(error.line()))?))
         };
-        let (file, logins) =
-            open().map_err(|error| Trouble::new(Code::Internal, format!("{}: {error}", path.display())))?;
-        Ok(Self { file, path, logins })
+        let (_lock, logins) = open().map_err(|error| unusable(&path, &error))?;
+        Ok(Self { _lock, path, logins })
     }
 
-    pub(super) fn save(&mut self) -> Result<(), Trouble> {
-        let json = serde_json::to_vec_pretty(&self.logins)?;
-        self.file.rewind()?;
-        self.file.write_all(&json)?;
-        Ok(self.file.set_len(json.len() as u64)?)
+    /// A crash or a full disk leaves the logins as they were.
+    pub(super) fn save(&self) -> Result<(), Trouble> {
+        let replace = || -> io::Result<_> {
+            let mut file = NamedTempFile::new_in(self.path.with_file_name(""))?;
+            file.write_all(&serde_json::to_vec_pretty(&self.logins)?)?;
+            file.as_file().sync_all()?;
+            Ok(file.persist(&self.path)?)
+        };
+        replace().map(drop).map_err(|error| unusable(&self.path, &error))
     }
+}
+
+fn unusable(path: &Path, error: &io::Error) -> Trouble {
+    Trouble::new(Code::Internal, format!("{}: {error}", path.display()))
 }

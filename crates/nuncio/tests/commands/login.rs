@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use axum::http::HeaderMap;
 use axum::routing::post;
 use axum::{Json, Router};
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
@@ -54,4 +55,17 @@ async fn a_token_is_kept_privately_renewed_and_sent_to_its_agent_only() {
         nuncio("auth logout").await;
         assert_eq!(nuncio("send hi").await.code, Some(4));
     }
+}
+
+#[tokio::test]
+async fn logins_are_replaced_whole_and_renewed_by_one_command_at_a_time() {
+    let (folder, url) = (tempdir().unwrap(), guarded("clientCredentials").await);
+    let nuncio = async |line: &str| call(folder.path(), &format!("{line} -a {url}")).await;
+    let ran = nuncio("auth login --client-id me --client-secret pw+").await;
+    let before = folder.path().join("before.json");
+    std::fs::hard_link(ran.field("Kept in"), &before).unwrap();
+    for ran in join_all(["send hi"; 4].map(&nuncio)).await {
+        assert!(ran.out.contains("Bearer token-1"), "{ran:?}");
+    }
+    assert!(std::fs::read_to_string(before).unwrap().contains("token-0"));
 }
