@@ -20,9 +20,10 @@ const LAST_EXPORT: Duration = Duration::from_secs(2);
 pub(crate) fn start_log(is_server: bool) -> Result<(), Failure> {
     let level = if is_server { "info" } else { "error" };
     let given = std::env::var("NUNCIO_LOG").unwrap_or_default();
+    let given = Vec::from_iter(given.split(',').map(str::trim)).join(",");
     // The level stands first so that a filter for one module, or a misspelled level, silences nothing else.
     // The MCP library logs whole messages, and several lines for each request.
-    let filter = EnvFilter::try_new(format!("{level},{},rmcp=off", given.trim()));
+    let filter = EnvFilter::try_new(format!("{level},{given},rmcp=off"));
     let filter =
         filter.map_err(|error| format!("NUNCIO_LOG is neither a level such as debug nor a filter: {error}"))?;
     let log = tracing_subscriber::fmt()

@@ -128,7 +128,7 @@ async fn an_edit_is_served_and_a_broken_one_leaves_the_app_running() {
 async fn a_log_filter_silences_only_what_it_names() {
     let folder = tempdir().unwrap();
     let serve = || nuncio(folder.path(), &["serve", "--echo", "--store", "memory"]);
-    for filter in ["", "warning", "hyper=debug"] {
+    for filter in ["", "warning", "hyper=debug", "warn, nuncio=info"] {
         let (_server, _, mut log) = start(serve().env("NUNCIO_LOG", filter)).await;
         logged(&mut log, "the console is at").await;
     }
