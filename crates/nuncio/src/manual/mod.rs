@@ -21,7 +21,9 @@ fn assert_is_current(path: &str, source: &str, body: &str) {
 fn cell(text: &str) -> String {
     let is_code = |word: &str| {
         let is_camel_case = word.starts_with(char::is_lowercase) && word.contains(char::is_uppercase);
-        word.starts_with("--") || word.contains(['_', '$', '*', '<', '#', '/']) || is_camel_case && word != "gRPC"
+        word.starts_with("--")
+            || word.contains(['_', '$', '*', '<', '#', '/'])
+            || is_camel_case && !["gRPC", "vLLM"].contains(&word)
     };
     let word = |word: &str| {
         let bare = word.trim_end_matches(['.', ',', ';', ':']);
