@@ -110,6 +110,33 @@ impl Secrets {
         })
     }
 
+    /// Like [`Self::mask_answer`], but a secret that stands outside strings, as a number does, becomes a string.
+    #[doc(hidden)]
+    pub fn mask_json<'a>(&self, json: &'a str) -> Cow<'a, str> {
+        let Cow::Owned(masked) = self.mask_answer(json) else { return json.into() };
+        let in_number = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);
+        let (mut mended, mut in_string) = (String::with_capacity(masked.len()), false);
+        for mut piece in masked.split_inclusive('"') {
+            while !in_string && let Some((before, after)) = piece.split_once(MASK) {
+                mended.extend([before.trim_end_matches(in_number), "\"", MASK, "\""]);
+                piece = after.trim_start_matches(in_number);
+            }
+            mended += piece;
+            in_string ^= piece.bytes().rev().skip(1).take_while(|byte| *byte == b'\\').count() % 2 == 0;
+        }
+        mended.into()
+    }
+
+    /// Where the end of `text` starts that more text could make a secret of.
+    #[doc(hidden)]
+    pub fn unfinished_at(&self, text: &str) -> Option<usize> {
+        let start = |secret: &String| {
+            let mut places = text.len().saturating_sub(secret.len() - 1)..text.len();
+            places.find(|at| secret.as_bytes().starts_with(&text.as_bytes()[*at..]))
+        };
+        self.unmistakable().filter_map(start).min()
+    }
+
     /// Like [`Self::mask_answer`], but it keeps the length, on which a binary format depends.
     #[doc(hidden)]
     pub fn mask_bytes(&self, bytes: Bytes) -> Bytes {
@@ -147,5 +174,13 @@ mod tests {
         assert_eq!(secrets.mask_error(said.into()), "[secret] [secret] [secret] [secret] ab");
         assert_eq!(secrets.mask_answer(said), "[secret] [secret] [secret] w=rd ab");
         assert_eq!(secrets.mask_bytes("<a/b+c=\"0123456789>".into()), "<[secret]*********>");
+    }
+
+    #[test]
+    fn masked_json_is_still_json() {
+        let mut secrets = Secrets::default();
+        ["123456789012", r#"{"key":"value"}"#].into_iter().for_each(|secret| secrets.add(secret));
+        let said = r#"["a\" 123456789012\\",123456789012,true,-91234567890120.5e3,{"key":"value"}]"#;
+        assert_eq!(secrets.mask_json(said), r#"["a\" [secret]\\","[secret]",true,"[secret]","[secret]"]"#);
     }
 }

@@ -101,7 +101,7 @@ fn masked(outcome: Result<Output, Failure>, secrets: &Secrets) -> Result<Output,
     })?;
     output.text = secrets.mask_answer(&output.text).into_owned();
     for item in &mut output.data {
-        if let Cow::Owned(text) = secrets.mask_answer(item.as_str()) {
+        if let Cow::Owned(text) = secrets.mask_json(item.as_str()) {
             *item = text.parse().unwrap_or_else(|_| serde_json::Value::from(text).into());
         }
     }

@@ -220,13 +220,18 @@ async fn a_programs_own_secret_reaches_no_caller() {
         (r#"printf '\377 %s' $MY_KEY"#, false, "\u{fffd} [secret]"),
         (r#"echo '{"text": "nuncio-"}'; echo '{"text": "runtime"}'"#, true, "[secret]"),
         (r#"printf '{"%s": "%s"}\n' progress $MY_KEY data $MY_KEY question $MY_KEY"#, true, "[secret]"),
+        (r#"echo '{"text": "a", "data": [123456789012]}'"#, true, "a"),
         (r#"printf '{"error": "%s is wrong"}' $MY_KEY"#, true, "[secret] is wrong"),
         (r#"echo '{"text": "a", "file": {"raw": "bnVuY2lvLXJ1bnRpbWU="}}'"#, true, "a"),
     ] {
-        let world = serving(script, json!({"jsonLines": json_lines, "env": {"MY_KEY": "env:CARGO_PKG_NAME"}})).await;
+        let env = json!({"MY_KEY": "env:CARGO_PKG_NAME", "ACCOUNT": "file:account"});
+        let mut world = World::new().await;
+        std::fs::write(world.folder.path().join("account"), "123456789012").unwrap();
+        world.app = json!({"name": "app", "agents": [agent(script, json!({"jsonLines": json_lines, "env": env}))]});
+        world.restart().await;
         let (task, events) = (world.say("x").await, world.streamed("x").await);
         assert_eq!(task.text() + &status_text(&task), shown);
-        assert!(!events.contains("nuncio-") && !events.contains("runtime"), "{events}");
+        assert!(!["nuncio-", "runtime", "123456789012"].iter().any(|part| events.contains(part)), "{events}");
         for part in task.artifacts.iter().flat_map(|artifact| &artifact.parts) {
             assert!(!matches!(&part.content, Content::Raw(bytes) if bytes.ends_with(b"runtime")), "{script}");
         }

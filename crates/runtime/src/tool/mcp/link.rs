@@ -179,7 +179,7 @@ impl Link {
             schema.entry("properties").or_insert(json!({}));
             // A server may quote its address or a header in either, and they go into prompts.
             let (secrets, schema) = (self.target.secrets.lock(), Value::Object(schema));
-            let schema = serde_json::from_str(&secrets.mask_answer(&schema.to_string())).unwrap_or(schema);
+            let schema = serde_json::from_str(&secrets.mask_json(&schema.to_string())).unwrap_or(schema);
             let description = secrets.mask_answer(description.unwrap_or_default());
             let declaration = ToolDeclaration::function(namer.name(name), description, schema);
             Function { id: tool.name.to_string(), declaration: declaration.into() }

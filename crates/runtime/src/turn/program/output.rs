@@ -110,7 +110,7 @@ impl<'a> Output<'a> {
                 }
                 check_depth(json, self.run.host.limits.json_depth).map_err(|error| unusable(error.to_string()))?;
                 let json = str::from_utf8(json).map_err(|error| unusable(error.to_string()))?;
-                let line = serde_json::from_str(&self.masking.secrets.mask_answer(json));
+                let line = serde_json::from_str(&self.masking.secrets.mask_json(json));
                 let line = line.map_err(|error| unusable(error.to_string()))?;
                 self.take(line).await.map_err(unusable)?;
             }
