@@ -22,7 +22,6 @@ use secrecy::ExposeSecret;
 use super::courier::Courier;
 use super::failure::{describe, is_unauthorized};
 use super::process::{Launcher, Process};
-use crate::child::Program;
 
 pub(super) struct Target {
     place: Place,
@@ -71,14 +70,6 @@ impl Target {
         Self { place, secrets: secrets.into(), signed, is_refused: AtomicBool::new(false) }
     }
 
-    /// Notes a program's secrets as they are now, which each start of it reads anew.
-    async fn read_secrets(&self, program: &Program) -> Result<(), String> {
-        for value in program.secrets().await.map_err(|error| error.to_string())? {
-            self.secrets.lock().add(value.expose_secret());
-        }
-        Ok(())
-    }
-
     pub(super) fn is_refused(&self) -> bool {
         self.is_refused.load(Ordering::Relaxed)
     }
@@ -111,9 +102,10 @@ impl Target {
     ) -> Result<Result<Connection, ClientInitializeError>, String> {
         let (service, process) = match &self.place {
             Place::Program(launcher) => {
-                self.read_secrets(&launcher.program).await?;
-                let secrets = self.secrets.lock().clone();
-                let (process, output, input) = launcher.start(toolset, secrets).await?;
+                // Each start reads them anew.
+                let secrets = launcher.program.secrets().await.map_err(|error| error.to_string())?;
+                secrets.iter().for_each(|value| self.secrets.lock().add(value.expose_secret()));
+                let (process, output, input) = launcher.start(toolset, &secrets).await?;
                 let transport = AsyncRwTransport::new_client(output, input).with_max_line_length(launcher.limit);
                 (serve_client_with_lifecycle(listener, transport, mode).await, Some(process))
             }

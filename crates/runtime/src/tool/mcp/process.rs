@@ -10,6 +10,7 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use nuncio_a2a::client::Secrets;
 use parking_lot::Mutex;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::io::{self, AsyncRead, DuplexStream};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::spawn_blocking;
@@ -45,11 +46,11 @@ impl Launcher {
     pub(super) async fn start(
         &self,
         toolset: &str,
-        secrets: Secrets,
+        secrets: &[SecretString],
     ) -> Result<(Process, ChildStdout, DuplexStream), String> {
         let (child, (input, output, errors)) = self.program.spawn().await.map_err(|error| error.to_string())?;
         let _outputs = [output.as_fd(), errors.as_fd()].map(|pipe| pipe.try_clone_to_owned().ok());
-        tokio::spawn(log(errors, toolset.to_owned(), secrets));
+        tokio::spawn(log(errors, toolset.to_owned(), line_by_line(secrets)));
         // The library gets a stand-in for the input, which must close even when the library's task no longer runs.
         let (ours, theirs) = io::duplex(64 << 10);
         let attendant = Attendant { server: Some(Server { child, input: Some(input), _outputs }), exit: self.exit() };
@@ -122,6 +123,15 @@ impl Drop for Attendant {
     }
 }
 
+/// No line of the log holds the whole of a secret that has several, such as a private key.
+fn line_by_line(values: &[SecretString]) -> Secrets {
+    let mut secrets = Secrets::default();
+    for value in values.iter().map(ExposeSecret::expose_secret) {
+        value.lines().chain([value]).for_each(|text| secrets.add(text));
+    }
+    secrets
+}
+
 /// Reads to the end whatever comes, since a full pipe would stop the program.
 async fn log(errors: ChildStderr, toolset: String, secrets: Secrets) {
     let write = |line: Bytes| {
@@ -149,6 +159,15 @@ fn lines(pipe: impl AsyncRead + Unpin) -> impl Stream<Item = Bytes> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_line_of_a_secret_is_masked() {
+        let secrets = line_by_line(&["--BEGIN--\r\nMIIEvQ\r\n--END--".into()]);
+        assert_eq!(
+            ["bad: --BEGIN--", "MIIEvQ"].map(|line| secrets.mask_error(line.into())),
+            ["bad: [secret]", "[secret]"]
+        );
+    }
 
     #[tokio::test]
     async fn the_log_goes_on_after_a_long_line() {
