@@ -147,6 +147,12 @@ impl Run<'_> {
         })
     }
 
+    /// Whether the caller gets the data that came with `text`, since no model is there to work it in. Data alone is
+    /// relayed as text.
+    pub(super) fn passes_data_on(&self, id: CallId, text: &str) -> bool {
+        !text.is_empty() && self.goes_to_caller(id)
+    }
+
     /// Gives the caller a call's files, as an artifact each.
     pub(super) async fn attach_all(&self, id: CallId, files: Vec<Part>) {
         for (index, file) in files.into_iter().enumerate() {

@@ -187,8 +187,7 @@ impl Exchange<'_> {
         if state == TaskState::Completed {
             let answer = reply.answer();
             let end = results::answer(state, &answer.text, &answer.data, &answer.files, room);
-            // No model is there to work the data into the text.
-            let data = answer.data.into_iter().filter(|_| !answer.text.is_empty() && run.goes_to_caller(call));
+            let data = answer.data.into_iter().filter(|_| run.passes_data_on(call, &answer.text));
             run.attach_all(call, answer.files.into_iter().chain(data.map(Part::data)).collect()).await;
             return Some(End { variables: variables(), ..end });
         }

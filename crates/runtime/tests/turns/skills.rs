@@ -1,7 +1,7 @@
 //! `QuerySkill` and the `skillId` hint.
 
 use http::StatusCode;
-use nuncio_a2a::{ErrorKind, Message, Part};
+use nuncio_a2a::{ErrorKind, Json, Message, Part};
 use serde_json::{Value, json};
 
 use crate::support::{Fault, HTTP, World, listen};
@@ -113,4 +113,15 @@ async fn an_answer_that_no_model_reads_reaches_the_caller_whole_and_an_address_d
     world.restart().await;
     let parts = world.say("rain").await.artifacts.into_iter().flat_map(|artifact| artifact.parts);
     assert_eq!(Vec::from_iter(parts), [Part::data(json!({"n": 3})), "17 C".into()]);
+}
+
+#[tokio::test]
+async fn a_program_that_is_named_as_a_skill_keeps_its_data() {
+    let mut world = World::new().await;
+    let program = json!({"command": ["echo", r#"{"text": "Paid.", "data": {"n": 3}}"#], "jsonLines": true});
+    world.add_agent(json!({"displayName": "till", "commandAgent": program}));
+    world.add_tool("agentTool", json!({"name": "pay", "agent": "till", "description": "Pays."}));
+    world.restart().await;
+    let parts = world.send(hinted("a", "pay")).await.artifacts.into_iter().flat_map(|artifact| artifact.parts);
+    assert_eq!(Vec::from_iter(parts), [Part::data(r#"{"n": 3}"#.parse::<Json>().unwrap()), "Paid.".into()]);
 }

@@ -77,7 +77,8 @@ impl Run<'_> {
             (self.answers_caller(id), |part: &Part| matches!(part.content, Content::Data(_)));
         let is_held = answers_caller && question.is_none() && self.holds_text();
         let held = if is_held { std::mem::take(&mut attachments) } else { Vec::new() };
-        for (index, part) in attachments.iter().enumerate().filter(|(_, part)| answers_caller || !is_data(part)) {
+        let passes_data = answers_caller || self.passes_data_on(id, &text);
+        for (index, part) in attachments.iter().enumerate().filter(|(_, part)| passes_data || !is_data(part)) {
             self.attach(&format!("file-{id}-{run}-{index}"), part.clone()).await;
         }
         if let Some(question) = question {
