@@ -2,7 +2,7 @@
 //! whatever its letter case, works here.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -25,6 +25,8 @@ pub(super) struct Files {
     /// The zip, and the path within it that paths start at.
     zip: Option<(Archive, String)>,
     bytes_read: Cell<usize>,
+    /// The names in each folder where one was not found as written, by their [`comparable`] form.
+    spellings: RefCell<HashMap<PathBuf, HashMap<String, String>>>,
     /// Every file and folder on disk that was looked at, so that an edit is noticed.
     pub(super) sources: RefCell<BTreeSet<PathBuf>>,
 }
@@ -48,6 +50,7 @@ impl Files {
             folder: folder.into(),
             zip: None,
             bytes_read: Cell::new(0),
+            spellings: RefCell::default(),
             sources: RefCell::default(),
         }
     }
@@ -95,16 +98,23 @@ impl Files {
 
     /// `name` if `folder` holds it, or else the first there that differs only in case or in how its accents are stored.
     fn name_in(&self, folder: &str, name: &str) -> Option<String> {
-        let items = match &self.zip {
-            Some((zip, prefix)) if zip.has(format!("{prefix}{folder}/{name}").trim_start_matches('/')) => {
-                return Some(name.into());
-            }
-            Some((zip, prefix)) => zip.list(&format!("{prefix}{folder}")),
-            None if self.under_root(folder).join(name).symlink_metadata().is_ok() => return Some(name.into()),
-            None => list_on_disk(Path::new(".").join(self.under_root(folder))),
+        let is_there = match &self.zip {
+            Some((zip, prefix)) => zip.has(format!("{prefix}{folder}/{name}").trim_start_matches('/')),
+            None => self.under_root(folder).join(name).symlink_metadata().is_ok(),
         };
-        let wanted = comparable(name);
-        items.ok()?.into_iter().map(|item| item.name).filter(|other| comparable(other) == wanted).min()
+        if is_there {
+            return Some(name.into());
+        }
+        let mut spellings = self.spellings.borrow_mut();
+        let names = spellings.entry(self.under_root(folder)).or_insert_with_key(|place| {
+            let items = match &self.zip {
+                Some((zip, prefix)) => zip.list(&format!("{prefix}{folder}")),
+                None => list_on_disk(Path::new(".").join(place)),
+            };
+            let names = BTreeSet::from_iter(items.into_iter().flatten().map(|item| item.name));
+            names.into_iter().rev().map(|name| (comparable(&name), name)).collect()
+        });
+        names.get(&comparable(name)).cloned()
     }
 
     pub(super) fn is_file(&self, path: &str) -> bool {
