@@ -110,6 +110,37 @@ async fn bodies_are_checked_through_cycles_and_filled_from_the_session() {
 }
 
 #[tokio::test]
+async fn an_object_in_a_form_is_json_unless_it_has_a_style() {
+    let encoding = json!({"a": {"contentType": "application/json"}, "b": {"explode": true}});
+    let media = json!({"schema": {"properties": {"a": {}, "b": {}}}, "encoding": encoding});
+    let post = |media_type: &str| json!({"post": {"requestBody": {"content": {media_type: media}}}});
+    let paths = json!({"/form": post("application/x-www-form-urlencoded"), "/parts": post("multipart/form-data")});
+    let document = json!({"openapi": "3.1.0", "paths": paths});
+    let (mut world, seen) = shop(json!({"openApiSchema": document.to_string()})).await;
+    world.restart().await;
+    let one_line = |body: &str| body.replace("%0A", "").replace("%20", "").replace(char::is_whitespace, "");
+    call(&world, "post_form", json!({"a": {"x": 1}, "b": {"y": 2}})).await;
+    assert_eq!(one_line(&seen.lock()[0].2), "a=%7B%22x%22%3A1%7D&y=2");
+    call(&world, "post_parts", json!({"a": {"x": 1}, "b": "plain"})).await;
+    let body = one_line(&seen.lock()[1].2);
+    assert!(body.contains(r#""a"Content-Type:application/json{"x":1}"#) && body.contains(r#""b"plain"#), "{body}");
+}
+
+#[tokio::test]
+async fn a_read_only_property_is_not_asked_for_whichever_part_requires_it() {
+    let base =
+        json!({"properties": {"id": {"readOnly": true}, "owner": {"properties": {"id": {}}, "required": ["id"]}}});
+    let schema = json!({"allOf": [{"required": ["id"]}, {"$ref": "#/x-base"}], "required": ["id", "owner"]});
+    let post = json!({"post": {"requestBody": {"content": {"application/json": {"schema": schema}}}}});
+    let document = json!({"openapi": "3.0.3", "x-base": base, "paths": {"/a": post}});
+    let (mut world, seen) = shop(json!({"openApiSchema": document.to_string()})).await;
+    world.restart().await;
+    assert!(call(&world, "post_a", json!({"owner": {}})).await["error"].to_string().contains("/owner"));
+    assert_eq!(call(&world, "post_a", json!({"owner": {"id": 1}})).await["status"], "completed");
+    assert_eq!(serde_json::from_str::<Value>(&seen.lock()[0].2).unwrap(), json!({"owner": {"id": 1}}));
+}
+
+#[tokio::test]
 async fn a_refusal_a_redirect_a_file_and_a_time_out_each_read_as_what_they_are() {
     let (mut world, seen) = shop(json!({})).await;
     world.restart().await;

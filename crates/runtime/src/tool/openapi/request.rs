@@ -163,13 +163,19 @@ fn payload(
         Encoding::Multipart => {
             let form = members().fold(multipart::Form::new(), |form, (name, value)| {
                 let items = if value.is_object() { vec![(None, value)] } else { pieces(&value) };
-                items.iter().fold(form, |form, (_, item)| form.text(name.clone(), text(item)))
+                items.iter().fold(form, |form, (_, item)| form.part(name.clone(), part(item)))
             });
             return Ok(Payload::Multipart(form));
         }
     };
     set(headers, CONTENT_TYPE.as_str(), &body.media_type)?;
     Ok(Payload::Text(text))
+}
+
+/// Servers choose a part's reader by its type, and one without a type is plain text.
+fn part(value: &Json) -> multipart::Part {
+    let part = multipart::Part::text(text(value));
+    if value.is_object() { part.mime_str("application/json").expect("it is a media type") } else { part }
 }
 
 /// Puts `value` at `path`. Whatever the model put there goes, even if there is no value.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::operation::{Arguments, Reader, Unfit, is_name_character, style};
 use super::schemas::{Converter, SESSION_CONTEXT, remove_property};
-use crate::app::{Body, Encoding, Filled, Place, Source};
+use crate::app::{Body, Encoding, Filled, Form, Place, Source, Style};
 
 /// The argument that holds a body whose members cannot be arguments of their own.
 const WHOLE: &str = "body";
@@ -83,13 +83,21 @@ fn encoding(media_type: &str, media: &Value) -> Option<(u8, String, Encoding)> {
         other if other.ends_with("+json") => (1, Encoding::Json),
         "application/x-www-form-urlencoded" => {
             let own = media["encoding"].as_object().into_iter().flatten();
-            (2, Encoding::Form(own.map(|(name, own)| (name.clone(), style(own, Place::Query))).collect()))
+            (2, Encoding::Form(own.filter_map(|(name, own)| Some((name.clone(), member_style(own)?))).collect()))
         }
         "multipart/form-data" => (3, Encoding::Multipart),
         other if other.starts_with("text/") && !other.contains('*') => (4, Encoding::Text),
         _ => return None,
     };
     Some((rank, media_type.to_owned(), encoding))
+}
+
+/// A form's member goes by its `contentType`, unless it has any of a style's keywords.
+fn member_style(encoding: &Value) -> Option<Style> {
+    if ["style", "explode", "allowReserved"].iter().any(|key| encoding.get(key).is_some()) {
+        return Some(style(encoding, Place::Query));
+    }
+    encoding["contentType"].as_str()?.contains("json").then_some(Style { form: Form::Json, explode: false })
 }
 
 /// A model has no file to send.

@@ -26,12 +26,14 @@ pub(super) struct Converter<'d> {
     open: Vec<&'d str>,
     /// Those that stay references, with their keys in `$defs`.
     kept: Map<String, Value>,
+    /// The `readOnly` properties of the schemas that are being put together. Another part may list one as required.
+    read_only: Vec<String>,
     count: usize,
 }
 
 impl<'d> Converter<'d> {
     pub(super) fn new(document: &'d Document, total: &'d Cell<usize>) -> Self {
-        Self { document, total, open: Vec::new(), kept: Map::new(), count: 0 }
+        Self { document, total, open: Vec::new(), kept: Map::new(), read_only: Vec::new(), count: 0 }
     }
 
     pub(super) fn convert(&mut self, schema: &'d Value) -> Result<Value, String> {
@@ -64,13 +66,21 @@ impl<'d> Converter<'d> {
             return Ok(json!({"$ref": format!("#/$defs/{key}")}));
         }
         self.open.push(reference);
-        let converted = self.nested(target, depth + 1);
+        let converted = self.part(target, depth + 1);
         self.open.pop();
         converted
     }
 
-    /// Keeps the keywords that say something about a request, where they are well formed: real documents have slips.
+    /// The whole schema of a value, as against one [part](Self::part) of it.
     fn nested(&mut self, schema: &'d Value, depth: usize) -> Result<Value, String> {
+        let outer = std::mem::take(&mut self.read_only);
+        let converted = self.part(schema, depth);
+        self.read_only = outer;
+        converted
+    }
+
+    /// Keeps the keywords that say something about a request, where they are well formed: real documents have slips.
+    fn part(&mut self, schema: &'d Value, depth: usize) -> Result<Value, String> {
         self.count += 1;
         if self.total.replace(self.total.get() + 1) > MAX_SCHEMAS {
             return Err(format!("the operations refer to over {MAX_SCHEMAS} schemas in all; split the document"));
@@ -87,7 +97,9 @@ impl<'d> Converter<'d> {
                     continue;
                 }
                 ("allOf", Value::Array(list)) => {
-                    parts.extend(self.each(list, depth)?);
+                    for one in list {
+                        parts.push(self.part(one, depth + 1)?);
+                    }
                     continue;
                 }
                 // Where a discriminator tells them apart, the alternatives of a `oneOf` often overlap.
@@ -127,6 +139,9 @@ impl<'d> Converter<'d> {
         if !parts.is_empty() {
             out.insert("allOf".into(), parts.into());
         }
+        let properties = out.get("properties").and_then(Value::as_object).into_iter().flatten();
+        self.read_only.extend(properties.filter(|(_, one)| one["readOnly"] == true).map(|(name, _)| name.clone()));
+        self.read_only.iter().for_each(|name| _ = remove_property(&mut out, name));
         Ok(finish(out, schema))
     }
 
@@ -178,11 +193,6 @@ fn finish(mut out: Map<String, Value>, source: &Value) -> Value {
         {
             out.insert(flag.into(), bound);
         }
-    }
-    let properties = out.get("properties").and_then(Value::as_object).into_iter().flatten();
-    let read_only: Vec<_> = properties.filter(|(_, one)| one["readOnly"] == true).map(|(n, _)| n.clone()).collect();
-    for name in &read_only {
-        remove_property(&mut out, name);
     }
     if out.get("type").is_some_and(|kind| kind == "string") {
         // In YAML, `enum: [1, 2]` under `type: string` is a common slip.
