@@ -69,13 +69,15 @@ def order(line: Line): return line.size.name";
 
 #[tokio::test]
 async fn the_members_of_a_dict_are_checked_too() {
-    let code = "import typing\nclass Line(typing.TypedDict):\n  count: int
+    let code = "import typing\nclass Noted(typing.TypedDict, total=False):\n  note: str
+class Line(Noted):\n  count: int
 def order(line: Line, stock: dict[str, int]): return 'x' * line['count'] * stock['tea']";
     let world = with(&[code]).await;
     let order = async |line: Value, tea: Value| {
         world.result_of(&format!("[[order|{:#}]]", json!({"line": line, "stock": {"tea": tea}}))).await
     };
-    assert_eq!(order(json!({"count": 2.0}), json!(2.0)).await["result"], "xxxx");
+    assert_eq!(order(json!({"count": 2.0, "note": null}), json!(2.0)).await["result"], "xxxx");
+    assert!(world.model.ever_saw(r#""additionalProperties":{"type":"integer"}"#));
     assert!(order(json!({}), json!(1)).await["error"].to_string().contains("line: must have the members ['count']"));
     assert!(order(json!({"count": 1}), json!("1")).await["error"].to_string().contains("stock: must be of type"));
 }

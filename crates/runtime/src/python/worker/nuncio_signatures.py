@@ -77,7 +77,10 @@ def schema(hint: Any, within: tuple[Any, ...]) -> dict[str, Any]:
         return {"type": SCALARS[kind]}
     if kind in LISTS:
         return {"type": "array", "items": schema(item_of(hint), within)}
-    if kind in MAPS or kind in within:
+    if kind in MAPS:
+        values = schema(members[-1], within) if members else {}
+        return {"type": "object"} | ({"additionalProperties": values} if values else {})
+    if kind in within:
         return {"type": "object"}
     if hasattr(kind, "__required_keys__"):
         fields = {name: schema(member, (*within, kind)) for name, member in hints(kind).items()}
@@ -96,6 +99,11 @@ def item_of(hint: Any) -> Any:
     return members.pop() if len(members) == 1 else Any
 
 
+def is_left_out(value: Any, hint: Any) -> bool:
+    """Some models write null for each optional argument or member that they leave out."""
+    return value is None and type(None) not in get_args(hint)
+
+
 def arguments(function: Any, given: dict[str, Any], context: Any, checks: bool) -> dict[str, Any]:
     """Values of the wrong type are refused if `checks`, and otherwise passed as they are, as Python would."""
     types_of, ready = hints(function), dict(given)
@@ -104,8 +112,7 @@ def arguments(function: Any, given: dict[str, Any], context: Any, checks: bool) 
         if is_context(parameter):
             ready[name] = context
         elif given.get(name, ...) is None and parameter.default is not parameter.empty and checks:
-            # Some models write null for each argument that they leave out.
-            if type(None) not in get_args(types_of.get(name)):
+            if is_left_out(None, types_of.get(name)):
                 del ready[name]
         elif name in given:
             try:
@@ -151,8 +158,14 @@ def convert(value: Any, hint: Any) -> Any:
             raise TypeError("must be an object")
         if isinstance(kind, type) and dataclasses.is_dataclass(kind):
             return kind(**{name: convert(item, hints(kind).get(name, Any)) for name, item in value.items()})
-        if missing := sorted(getattr(kind, "__required_keys__", set()) - value.keys()):
+        if kind in MAPS:
+            return {name: convert(item, members[-1] if members else Any) for name, item in value.items()}
+        if missing := sorted(kind.__required_keys__ - value.keys()):
             raise TypeError(f"must have the members {missing}")
-        declared, other = ({}, members[-1] if members else Any) if kind in MAPS else (hints(kind), Any)
-        return {name: convert(item, declared.get(name, other)) for name, item in value.items()}
+        declared = hints(kind)
+        return {
+            name: convert(item, declared.get(name, Any))
+            for name, item in value.items()
+            if name in kind.__required_keys__ or not is_left_out(item, declared.get(name))
+        }
     return value
