@@ -1,12 +1,10 @@
-//! Google's tokens and Secret Manager, all from the process's Application Default Credentials.
+//! Google's tokens, all from the process's Application Default Credentials.
 
 use std::collections::HashMap;
 use std::env;
 use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use google_cloud_auth::credentials::idtoken::{self, IDTokenCredentials};
 use google_cloud_auth::credentials::{self, CacheableResource};
 use google_cloud_auth::errors::CredentialsError;
@@ -24,12 +22,7 @@ use super::{Error, ServiceAccount};
 
 pub(super) const USER_PROJECT: HeaderName = HeaderName::from_static("x-goog-user-project");
 const CLOUD_PLATFORM: &str = "https://www.googleapis.com/auth/cloud-platform";
-/// How long a secret's version, which may be an alias such as `latest`, is taken to stay the same.
-const SECRET_LIFE: Duration = Duration::from_secs(60);
-
-/// Each is the variable that moves a service, and its usual address.
 const IAM: [&str; 2] = ["NUNCIO_IAM_CREDENTIALS_URL", "https://iamcredentials.googleapis.com"];
-const SECRET_MANAGER: [&str; 2] = ["NUNCIO_SECRET_MANAGER_URL", "https://secretmanager.googleapis.com"];
 
 static SHARED: LazyLock<Arc<Google>> = LazyLock::new(Arc::default);
 
@@ -39,7 +32,7 @@ pub(crate) struct Google {
     /// By the audience of their ID tokens, or `None` for access tokens, with when each was made.
     sources: Mutex<HashMap<Option<String>, (Instant, Source)>>,
     impersonated: Cache<ServiceAccount>,
-    secrets: Cache<String>,
+    pub(super) secrets: Cache<String>,
 }
 
 /// It caches its token and renews it early. It cannot be told of a refusal, and gives up for good after some
@@ -69,7 +62,8 @@ impl Google {
     /// One whose access tokens come from `credentials`, so that a test never looks for the machine's.
     #[cfg(test)]
     pub(crate) fn with(credentials: credentials::Credentials) -> Arc<Self> {
-        let sources = HashMap::from([(None, (Instant::now() + Duration::from_hours(1), Source::Access(credentials)))]);
+        let sources =
+            HashMap::from([(None, (Instant::now() + std::time::Duration::from_hours(1), Source::Access(credentials)))]);
         Arc::new(Self { sources: sources.into(), ..Self::default() })
     }
 
@@ -115,21 +109,7 @@ impl Google {
         Ok(Fetched { value: answer.text("/accessToken", &sent)?.into(), life, outlasts_outages: false })
     }
 
-    /// What `projects/P/secrets/S/versions/V` holds.
-    pub(crate) async fn secret(self: &Arc<Self>, version: &String, refused: Refused) -> Result<SecretString, Error> {
-        self.secrets.get(version, refused, || self.clone().access(version.clone())).await
-    }
-
-    async fn access(self: Arc<Self>, version: String) -> Result<Fetched, Error> {
-        let url = address(SECRET_MANAGER, &format!("{version}:access"));
-        let (answer, sent) = self.call(|http| http.get(&url)).await?;
-        let bytes = STANDARD_PAD_INDIFFERENT.decode(answer.text("/payload/data", &sent)?).ok();
-        let text =
-            bytes.and_then(|bytes| String::from_utf8(bytes).ok()).ok_or_else(|| Error::lasting("it is not text"))?;
-        Ok(Fetched { value: text.into(), life: SECRET_LIFE, outlasts_outages: true })
-    }
-
-    async fn call(
+    pub(super) async fn call(
         &self,
         request: impl Fn(&reqwest::Client) -> reqwest::RequestBuilder,
     ) -> Result<(Answer, Secrets), Error> {
@@ -149,7 +129,8 @@ impl Google {
     }
 }
 
-fn address([variable, usual]: [&str; 2], resource: &str) -> String {
+/// A service is the variable that moves it, and its usual address.
+pub(super) fn address([variable, usual]: [&str; 2], resource: &str) -> String {
     let base = env::var(variable).ok().filter(|base| !base.trim().is_empty());
     format!("{}/v1/{resource}", base.as_deref().unwrap_or(usual).trim().trim_end_matches('/'))
 }

@@ -7,6 +7,7 @@ mod cache;
 mod google;
 mod oauth;
 mod pass;
+mod secret_manager;
 mod service;
 mod settings;
 

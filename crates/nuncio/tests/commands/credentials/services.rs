@@ -135,6 +135,16 @@ impl State {
                 let ends = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
                 Json(json!({"accessToken": self.issue("account"), "expireTime": ends})).into_response()
             }
+            // It is down, then wrong, then right. The checksum is CRC-32C's published one for these digits.
+            ["v1", "projects", _, "secrets", "flaky", ..] => {
+                let data = match self.seen.iter().filter(|earlier| earlier.target == seen.target).count() {
+                    1 => return refusal(StatusCode::SERVICE_UNAVAILABLE, seen),
+                    2 => "123456780",
+                    _ => "123456789",
+                };
+                let payload = json!({"data": BASE64_STANDARD.encode(data), "dataCrc32c": 0xE306_9283_u32.to_string()});
+                Json(json!({"payload": payload})).into_response()
+            }
             ["v1", "projects", _, "secrets", id, "versions", "latest:access"] => match self.secrets.get(id) {
                 Some(secret) => Json(json!({"payload": {"data": BASE64_STANDARD.encode(secret)}})).into_response(),
                 None => refusal(StatusCode::NOT_FOUND, seen),

@@ -175,3 +175,12 @@ async fn check_names_each_mistake_and_quotes_no_secret() {
     assert!(causes.iter().all(|cause| ran.err.contains(cause)) && !ran.err.contains(MARK), "{}", ran.err);
     assert_eq!(ran.err.lines().count(), causes.len(), "{}", ran.err);
 }
+
+#[tokio::test]
+async fn a_secret_that_is_down_or_damaged_is_read_again() {
+    let mut world = World::new().await;
+    world.add("managed", api_key("HEADER", "projects/p/secrets/flaky/versions/latest"));
+    let (_server, url, _) = start(&mut world.command("serve")).await;
+    send(&url, "managed:a").await;
+    assert_eq!(world.services.last("managed/message:send").header("x-key"), "123456789");
+}
