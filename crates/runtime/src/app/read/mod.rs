@@ -159,7 +159,8 @@ fn root_agent(app: &mut Object<'_>, agents: &[Field<'_>], scope: &Scope<'_>) -> 
 
 fn time_zone(field: Field<'_>) -> Option<TimeZone> {
     let name = field.object(|settings| settings.get("timeZone"))?;
-    let text = name.text()?.trim();
+    // Protobuf's JSON may write an unset one as empty.
+    let text = Some(name.text()?.trim()).filter(|text| !text.is_empty())?;
     let cure = "write one such as Europe/Paris, or install tzdata";
     let unknown = |_| name.problem(format!("this machine knows no time zone {text:?}; {cure}"));
     TimeZone::get(text).map_err(unknown).ok()

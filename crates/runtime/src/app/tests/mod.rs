@@ -137,3 +137,9 @@ fn undeclared_variable_in_an_instruction_is_a_note() {
     let expected = "apps/a.yaml:22: {{unit}} reaches the model as it is written: unknown variable \"unit\"; did you mean \"units\"?";
     assert_eq!(Problems::from(notes).to_string(), expected);
 }
+
+#[test]
+fn an_empty_time_zone_is_unset() {
+    let app = "{name: a, modelSettings: {model: router}, timeZoneSettings: {timeZone: ''}, agents: [{displayName: a}]}";
+    assert_eq!(loaded(app).notes, []);
+}
