@@ -49,9 +49,9 @@ pub struct App {
     /// Its id in URLs.
     pub name: String,
     /// Its name for people.
-    pub display_name: String,
+    pub(crate) display_name: String,
     /// What it does; may be empty.
-    pub description: String,
+    pub(crate) description: String,
     /// The agent that a new session starts with.
     pub(crate) root_agent: AgentId,
     /// Who may call it. With none, it is for the server's own machine.

@@ -13,9 +13,9 @@ use super::files::Files;
 #[non_exhaustive]
 pub struct Problem {
     /// The file, as it was named.
-    pub file: Arc<Path>,
+    pub(crate) file: Arc<Path>,
     /// The line, from 1; `None` for the file as a whole.
-    pub line: Option<usize>,
+    pub(crate) line: Option<usize>,
     /// The cause and the cure.
     pub message: String,
 }

@@ -177,7 +177,7 @@ impl Reply {
     }
 
     /// The metadata of the task, or of the bare message.
-    pub fn metadata(&self) -> Option<&Metadata> {
+    pub(crate) fn metadata(&self) -> Option<&Metadata> {
         self.task.as_ref().map(|task| &task.metadata).or(self.message.as_ref().map(|message| &message.metadata))
     }
 
