@@ -78,8 +78,8 @@ def schema(hint: Any, within: tuple[Any, ...]) -> dict[str, Any]:
     if kind in LISTS:
         return {"type": "array", "items": schema(item_of(hint), within)}
     if kind in MAPS:
-        values = schema(members[-1], within) if members else {}
-        return {"type": "object"} | ({"additionalProperties": values} if values else {})
+        each = schema(members[-1], within) if members else {}
+        return {"type": "object"} | ({"additionalProperties": each} if each else {})
     if kind in within:
         return {"type": "object"}
     if hasattr(kind, "__required_keys__"):
