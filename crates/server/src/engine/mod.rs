@@ -21,7 +21,7 @@ mod survey;
 mod upkeep;
 mod writer;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -50,7 +50,7 @@ use crate::store::{Backend, Depth, Holder, Scope, Stored};
 
 pub(crate) struct Engine {
     store: Arc<dyn Backend>,
-    agents: HashMap<Arc<str>, Arc<dyn AnyAgent>>,
+    agents: BTreeMap<Arc<str>, Arc<dyn AnyAgent>>,
     live: Mutex<HashMap<TaskId, Weak<Live>>>,
     writer: Writer,
     locks: Locks,
@@ -75,7 +75,7 @@ impl Engine {
     /// Starts the engine, once it has taken over the work that an earlier server left.
     pub(crate) async fn start(
         store: Arc<dyn Backend>,
-        agents: HashMap<Arc<str>, Arc<dyn AnyAgent>>,
+        agents: BTreeMap<Arc<str>, Arc<dyn AnyAgent>>,
         pusher: Pusher,
         limits: Limits,
         retain: Duration,
