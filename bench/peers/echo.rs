@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 pub const ARTIFACT: &str = "echo";
 /// On this text the task never ends.
-pub const HOLD: &str = "work 3600";
+pub const HOLD: &str = "stay working 3600";
 pub const CHUNK: &str = "0123456789abcdefghij";
 
 /// The N of a message that reads `stream N`.

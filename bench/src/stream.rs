@@ -12,7 +12,7 @@ use crate::process::Process;
 use crate::replies::{COMPLETED, result};
 
 /// Keeps each echo agent working for longer than a run.
-const HOLD: &str = "work 3600";
+const HOLD: &str = "stay working 3600";
 
 pub struct Stream {
     events: SseStream<Incoming>,

@@ -11,8 +11,7 @@ const MAX_CHUNKS: u64 = 1_000_000;
 struct Echo;
 
 pub(crate) fn app() -> App {
-    let skill =
-        "Repeats the message. On `stream N` it streams N chunks of 20 bytes, and on `work N` it takes N seconds.";
+    let skill = "Repeats the message. `stream N` gives N chunks of 20 bytes, and `stay working N` takes N seconds.";
     let mut card =
         AgentCard::new("Echo", "Returns each message as an artifact.").with_skill(AgentSkill::new("echo", skill));
     card.default_output_modes.clone_from(&card.default_input_modes);
@@ -23,7 +22,7 @@ impl Agent for Echo {
     async fn run(&self, task: &TaskHandle) -> Result<Outcome, AgentError> {
         let parts = &task.message().parts;
         let number_after = |word| parts.first()?.as_text()?.strip_prefix(word)?.parse::<u64>().ok();
-        if let Some(seconds) = number_after("work ") {
+        if let Some(seconds) = number_after("stay working ") {
             tokio::time::sleep(Duration::from_secs(seconds)).await;
         }
         match number_after("stream ") {

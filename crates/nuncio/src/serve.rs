@@ -31,7 +31,8 @@ pub(crate) struct Serve {
     /// App files in YAML or JSON, or folders or zips that hold one
     #[arg(value_name = "APP")]
     apps: Vec<PathBuf>,
-    /// Serve an agent that returns each message's parts, for trying clients against. On "stream N" it streams N chunks, and on "work N" it takes N seconds
+    /// Serve an agent that returns each message's parts, for trying clients against. On "stream N" it streams N
+    /// chunks, and on "stay working N" it takes N seconds
     #[arg(long, env = "NUNCIO_ECHO", value_parser = BoolishValueParser::new())]
     echo: bool,
     #[command(flatten)]

@@ -12,7 +12,7 @@ use crate::Failure;
 #[derive(Args)]
 #[command(next_help_heading = "Speech")]
 pub(crate) struct Voice {
-    /// Take speech, through this server of OpenAI's transcription API, such as https://api.openai.com/v1
+    /// Take speech, through this server of OpenAI's transcription API, such as `https://api.openai.com/v1`
     #[arg(long, env = "NUNCIO_TRANSCRIPTION_URL", value_name = "URL")]
     transcription_url: Option<Url>,
     /// The model to ask that server for

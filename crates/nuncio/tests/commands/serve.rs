@@ -133,3 +133,12 @@ async fn only_a_local_caller_of_an_app_without_callers_may_ask_for_tool_fakes() 
         assert_eq!(request.json(&body).send().await.unwrap().status(), status, "{callers} {is_open}");
     }
 }
+
+#[tokio::test]
+async fn the_echo_agent_can_be_asked_to_stay_working() {
+    let folder = tempdir().unwrap();
+    let (_echo, url) = serve(folder.path(), &["--echo", "--store", "memory"]).await;
+    let sent = run(&mut nuncio(folder.path(), &["send", "-a", &url, "--async", "stay working 3600"]), "").await;
+    let canceled = run(&mut nuncio(folder.path(), &["task", "cancel", "-a", &url, sent.field("Task ID")]), "").await;
+    assert_eq!(canceled.field("State"), "canceled");
+}
