@@ -17,6 +17,9 @@ use super::TOKEN_HEADER;
 use crate::Limits;
 use crate::front::{Listening, Uploads, accept};
 
+/// Some agents post before they answer a send, so posts must be taken while their reader still waits for that answer.
+const UNREAD: usize = 256;
+
 /// A listener for the push notifications of agents of any version. It takes only those that carry its token.
 ///
 /// ```no_run
@@ -48,7 +51,7 @@ impl PushReceiver {
         }
         let listener = TcpListener::bind(address).await?;
         let (address, token) = (listener.local_addr()?, Arc::<str>::from(token));
-        let (sender, events) = mpsc::channel(1);
+        let (sender, events) = mpsc::channel(UNREAD);
         let (stop, expected) = (CancellationToken::new(), token.clone());
         tokio::spawn(accept(listener, stop.clone(), Listening::default(), move |request| {
             let (sender, token) = (sender.clone(), expected.clone());
@@ -69,6 +72,7 @@ impl PushReceiver {
     }
 
     /// The next notification. Agents before A2A 1.0 send the whole task each time. One may come twice.
+    /// With 256 unread, further posts wait.
     pub async fn next(&mut self) -> Option<Event> {
         self.events.recv().await
     }

@@ -164,3 +164,17 @@ async fn a_receiver_cannot_be_made_without_a_token() {
     let refusal = PushReceiver::bind_with_token("127.0.0.1:0", "").await.err().unwrap();
     assert_eq!(refusal.kind(), std::io::ErrorKind::InvalidInput);
 }
+
+#[tokio::test]
+async fn a_receiver_takes_posts_before_they_are_read() {
+    let mut receiver = nuncio_server::PushReceiver::bind_with_token("127.0.0.1:0", "secret").await.unwrap();
+    for id in ["a", "b", "c"] {
+        let post = http().post(receiver.config().url).header("x-a2a-notification-token", "secret");
+        let event = json!({"task": {"id": id, "contextId": "x", "status": {"state": "TASK_STATE_WORKING"}}});
+        let reply = post.json(&event).timeout(std::time::Duration::from_secs(60)).send().await.unwrap();
+        assert_eq!(reply.status(), 200);
+    }
+    for id in ["a", "b", "c"] {
+        assert_eq!(receiver.next().await.unwrap().task_id().unwrap().as_str(), id);
+    }
+}
